@@ -1,0 +1,17 @@
+from . import plots as plots
+from .batch.demo import demo as demo
+from .batch.run import run as run
+from .core.calibration import Calibration as Calibration
+from .core.detections import Detections as Detections
+from .core.errors import InputError as InputError
+from .core.linkgraph import LinkGraph as LinkGraph
+from .core.movie import Movie as Movie
+from .core.progress import show_progress as show_progress
+from .core.tracks import Tracks as Tracks
+from .core.version import __version__ as __version__
+from .io.movies.opening import open_movie as open_movie
+from .io.reading import read_points as read_points
+from .io.reading import read_tracks as read_tracks
+from .pipeline.detect import detect as detect
+from .pipeline.link import link as link
+from .pipeline.synth import synth as synth

@@ -1,0 +1,3 @@
+from cellmotion.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Many movies in one command."""

@@ -1,0 +1,11 @@
+from pathlib import Path
+from typing import Any
+
+from cellmotion.batch.demo import demo
+from cellmotion.cli.wiring import OutFolder, Summary, wired
+from cellmotion.pipeline.options import Accepted
+
+
+@wired(Accepted("demo", ()))
+def command(out: OutFolder = Path("demo-results"), **options: Any) -> Summary:
+    return demo(out, **options).summary

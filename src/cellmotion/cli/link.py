@@ -1,0 +1,19 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from cellmotion.cli.wiring import OutFile, Summary, argument, wired
+from cellmotion.pipeline.link import LINK, link
+
+
+@wired(LINK)
+def command(
+    points: Annotated[Path, argument("POINTS", "A table with frame, y and x.")], out: OutFile, **options: Any
+) -> Summary:
+    tracks = link(points, out, **options)
+    return {
+        "tracks": len(tracks.ids),
+        "divisions": len(tracks.mothers),
+        "rows": len(tracks),
+        "length_unit": tracks.calibration.length_unit,
+        "file": str(out),
+    }

@@ -1,0 +1,16 @@
+from typing import Annotated, Any
+
+from cellmotion.batch.run import run
+from cellmotion.cli.wiring import OutFolder, Summary, argument, wired
+from cellmotion.pipeline.run import RUN
+
+
+@wired(RUN)
+def command(
+    movies: Annotated[list[str], argument("MOVIE...", "Files, folders of frames, or patterns such as 'a/*.png'.")],
+    out: OutFolder,
+    **options: Any,
+) -> Summary:
+    """For a quick trial, add --frames 10 or --roi 0:400,0:400."""
+    result = run(movies, out, **options)
+    return [one.summary for one in result] if isinstance(result, list) else result.summary

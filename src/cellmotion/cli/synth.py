@@ -1,0 +1,12 @@
+from typing import Any
+
+from cellmotion.cli.wiring import OutFolder, Summary, wired
+from cellmotion.pipeline.synth import SYNTH, synth
+
+
+@wired(SYNTH)
+def command(out: OutFolder, **options: Any) -> Summary:
+    """Writes movie.tif, masks.tif and truth.csv. A range is LOW:HIGH or LOW,HIGH."""
+    filmed = synth(out, **options)
+    truth = filmed.truth
+    return {"frames": len(filmed.movie), "tracks": len(truth.ids), "divisions": len(truth.mothers), "folder": str(out)}

@@ -1,0 +1,124 @@
+"""Turns a command's settings into command-line options, and runs it with notices and progress bars."""
+
+import functools
+import inspect
+import logging
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+from pydantic.fields import FieldInfo
+
+from cellmotion.core.files import to_json
+from cellmotion.core.notices import logger
+from cellmotion.core.progress import show_progress
+from cellmotion.core.settings import flag
+from cellmotion.pipeline.options import Accepted
+from cellmotion.report.page import readable
+
+OutFolder = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Folder for the results.")]
+OutFile = Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="File to write.")]
+Summary = Mapping[str, Any] | list[Mapping[str, Any]]
+
+
+def argument(name: str, text: str) -> Any:
+    return typer.Argument(metavar=name, help=text, show_default=False)
+
+
+def wired(accepted: Accepted) -> Callable[[Callable[..., Summary]], Callable[..., None]]:
+    """Give a command an option for each accepted setting, as `**options`, and print the summary that it returns."""
+
+    def decorate(function: Callable[..., Summary]) -> Callable[..., None]:
+        @functools.wraps(function)
+        def command(*, as_json: bool, **values: Any) -> None:
+            with _messages(), show_progress():
+                summary = function(**{name: value for name, value in values.items() if value is not None})
+            typer.echo(to_json(summary) if as_json else _as_text(summary))
+
+        own = [p for p in inspect.signature(function).parameters.values() if p.kind != p.VAR_KEYWORD]
+        options = {name: kind for name, kind in _options(accepted).items() if name not in {p.name for p in own}}
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        added = [inspect.Parameter(name, keyword, default=None, annotation=kind) for name, kind in options.items()]
+        command.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in own + added}
+        return command
+
+    return decorate
+
+
+def _options(accepted: Accepted) -> dict[str, Any]:
+    owners: dict[str, list[tuple[str, FieldInfo]]] = {}
+    for group in accepted.groups:
+        for name, field in group.model_fields.items():
+            owners.setdefault(name, [("", field)])
+    for registry in accepted.registries:
+        for member in registry:
+            for name, field in member.model_fields.items():
+                owners.setdefault(name, []).append((member.name, field))
+    options = {name: _option(name, fields) for name, fields in owners.items()}
+    if options:
+        settings = typer.Option(metavar="FILE", help="Take options from a TOML file, or from a run.json.")
+        options["settings"] = Annotated[Path | None, settings]
+    return options | {
+        "workers": Annotated[int | None, typer.Option(metavar="N", help="Threads. Default: one a core, up to 8.")],
+        "as_json": Annotated[bool | None, typer.Option("--json", help="Print the summary as JSON.")],
+    }
+
+
+def _option(name: str, owners: list[tuple[str, FieldInfo]]) -> Any:
+    """Values stay text here: the settings classes parse and check them, as they do for Python."""
+    texts: dict[str, list[str]] = {}
+    for owner, field in owners:
+        default = field.default
+        shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+        suffix = "" if default is None or default is False else f" Default: {shown}."
+        texts.setdefault(f"{field.description}{suffix}", []).append(owner)
+    parts = (f"({', '.join(names)}) {text}" if names[0] and len(names) < 5 else text for text, names in texts.items())
+    annotation = owners[0][1].annotation
+    if bool in (annotation, *get_args(annotation)):
+        return Annotated[bool | None, typer.Option(f"{flag(name)}/--no-{flag(name)[2:]}", help=" ".join(parts))]
+    return Annotated[str | None, typer.Option(flag(name), metavar="VALUE", help=" ".join(parts))]
+
+
+def _as_text(summary: Summary) -> str:
+    if isinstance(summary, list):
+        return "\n\n".join(map(_as_text, summary))
+    width = max(map(len, summary), default=0)
+    lines = []
+    for name, value in summary.items():
+        label = name.replace("_", " ")
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            lines += ["", f"{label}:", *_as_table(value), ""]
+        elif isinstance(value, dict):
+            lines += [f"{label}:", *(f"  {line}" for line in _as_text(value).splitlines())]
+        else:
+            text = ", ".join(map(readable, value)) if isinstance(value, list | tuple) else readable(value)
+            lines.append(f"{label:<{width}}  {text}")
+    return "\n".join(lines)
+
+
+def _as_table(rows: list[dict[str, Any]]) -> list[str]:
+    cells = [list(rows[0]), *([readable(value) for value in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  " + "  ".join(f"{cell:<{w}}" for cell, w in zip(row, widths, strict=True)).rstrip() for row in cells]
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, because the progress bars put their own stream in its place.
+        print(("Note: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
+
+
+@contextmanager
+def _messages() -> Iterator[None]:
+    handler, level = _ToStandardError(), logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

@@ -1,0 +1,1 @@
+"""The types that everything else passes around, and the plumbing they share."""

@@ -1,0 +1,43 @@
+"""Points found in a movie, not yet linked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from cellmotion.core.errors import InputError
+from cellmotion.core.rows import Rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ROW_NUMBER = cast(Any, None)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Detections(Rows):
+    """A row for each point, sorted by frame. Ids are not negative, and default to the row number."""
+
+    id: np.ndarray = ROW_NUMBER
+
+    def __post_init__(self) -> None:
+        self._coerce("id", np.int64, default=np.arange(len(self.frame)))
+        super().__post_init__()
+        if (self.id < 0).any():
+            raise InputError(f"A detection has the id {self.id.min()}. Number the detections from 0 up.")
+        if (np.diff(self.frame) < 0).any():
+            self._reorder(np.argsort(self.frame, kind="stable"))
+
+    def __repr__(self) -> str:
+        return f"<Detections: {len(self)} points in {len(np.unique(self.frame))} frames, {self.ndim}D>"
+
+    def canonical(self) -> Detections:
+        """The same points in an order that does not depend on the order in which they came."""
+        order = [rows[np.lexsort((self.id[rows], *self.position[rows].T))] for rows in self.frame_rows().values()]
+        return self.take(np.concatenate(order)) if order else self
+
+    def to_dataframe(self) -> pd.DataFrame:
+        """The columns of a points file."""
+        return self._table({"id": self.id}, {})

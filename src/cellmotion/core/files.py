@@ -1,0 +1,82 @@
+"""Files are written whole or not at all, and an input is never overwritten."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from cellmotion.core.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+PARTIAL_PREFIX = ".partial-"
+
+
+def existing(path: PathLike) -> Path:
+    """`path`, or a message if nothing is there."""
+    path = Path(path).expanduser()
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the spelling and the current folder.")
+    return path
+
+
+@contextmanager
+def written_whole(path: PathLike) -> Iterator[Path]:
+    """A scratch path that takes the place of `path` when the block succeeds. It may be made a folder."""
+    path = Path(path).expanduser()
+    partial = path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex[:8]}-{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        if partial.is_dir() and path.is_dir():
+            # A folder cannot be replaced in one step: move the old one aside first.
+            old = path.rename(partial.with_name(partial.name + ".old"))
+            partial.rename(path)
+            shutil.rmtree(old)
+        else:
+            partial.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. Choose another place, or make room there."
+        ) from error
+    finally:
+        if partial.parent.is_dir():
+            shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with written_whole(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def to_json(value: Any, indent: int | None = 2) -> str:
+    """Strict JSON: NumPy values become plain ones, and NaN or infinity becomes null."""
+    from pydantic_core import to_json as encode
+
+    def plain(item: Any) -> Any:
+        return item.tolist() if hasattr(item, "tolist") else str(item)
+
+    return encode(value, indent=indent, inf_nan_mode="null", fallback=plain).decode()
+
+
+def write_json(path: PathLike, value: Any) -> None:
+    write_text(path, to_json(value) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON ({error}). Restore it or write it again.") from error
+
+
+def protect_inputs(outputs: Iterable[PathLike], inputs: Iterable[object]) -> None:
+    """Refuse an output that is an input, or a folder that would be replaced with an input inside it."""
+    sources = [Path(p).expanduser() for p in inputs if isinstance(p, str | os.PathLike)]
+    sources = [source.resolve() for source in sources if source.exists()]
+    for output in (Path(p).expanduser() for p in outputs):
+        if output.exists() and any(output.samefile(s) or output.resolve() in s.parents for s in sources):
+            raise InputError(f"Writing {output} would overwrite an input. Choose another --out.")

@@ -1,0 +1,43 @@
+"""From links between rows to tracks: every unbranched chain of links is one track."""
+
+from typing import Any
+
+import numpy as np
+
+from cellmotion.core.rows import Rows
+from cellmotion.core.tracks import Tracks, track_order
+
+
+def chains(size: int, source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, dict[int, tuple[int, ...]]]:
+    """Each row's chain, numbered in the order of their first rows, and each chain's parents.
+
+    Links must run forward in time, so that they form no cycle.
+    """
+    plain = (np.bincount(source, minlength=size)[source] == 1) & (np.bincount(target, minlength=size)[target] == 1)
+    head = np.arange(size)
+    head[target[plain]] = source[plain]
+    while not np.array_equal(further := head[head], head):  # each pass doubles the reach
+        head = further
+    chain = (np.cumsum(head == np.arange(size)) - 1)[head]
+    parents: dict[int, tuple[int, ...]] = {}
+    for parent, child in sorted(zip(chain[source[~plain]].tolist(), chain[target[~plain]].tolist(), strict=True)):
+        parents[child] = (*parents.get(child, ()), parent)
+    return chain, parents
+
+
+def tracks_from_links(
+    rows: Rows, source: np.ndarray, target: np.ndarray, take: np.ndarray | None = None, **columns: Any
+) -> Tracks:
+    """Tracks through `rows`, or through `rows` at the indices `take`, which may repeat.
+
+    `source` and `target` index the taken rows, and so do any further `columns` of `Tracks`.
+    """
+    take = np.arange(len(rows)) if take is None else take
+    track, parents = chains(len(take), source, target)
+    order = track_order(track, rows.frame[take])
+    inherited = rows._selected(take[order])
+    inherited.pop("track", None)
+    if "id" in inherited:
+        inherited["detection"] = inherited.pop("id")
+    inherited |= {name: column[order] for name, column in columns.items() if column is not None}
+    return Tracks(**inherited, track=track[order], parents=parents, calibration=rows.calibration)

@@ -1,0 +1,82 @@
+"""Candidate links between detections."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cellmotion.core.detections import Detections
+from cellmotion.core.errors import InputError
+from cellmotion.core.executor import Workers, ordered_map
+from cellmotion.core.neighbours import pairs_within
+from cellmotion.core.rows import run_starts
+
+MOST_CANDIDATES = 300_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class LinkGraph:
+    """Sparse links from a detection to one in a later frame, sorted by the later frame and then by source.
+
+    `source` and `target` are rows of `detections`. A scorer sets `score`, from 0 (no link) to 1.
+    """
+
+    detections: Detections
+    source: np.ndarray
+    target: np.ndarray
+    distance: np.ndarray
+    score: np.ndarray
+    reach: float
+
+    @classmethod
+    def within(cls, detections: Detections, reach: float, memory: int = 0, workers: Workers = 1) -> LinkGraph:
+        """Every pair at most `reach` apart, with at most `memory` frames between them. All score 1."""
+        starts = run_starts(detections.frame)
+        earliest = np.searchsorted(detections.frame, detections.frame[starts[:-1]] - memory - 1)
+        position = detections.position
+
+        def into_frame(k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            first, start, stop = int(earliest[k]), int(starts[k]), int(starts[k + 1])
+            source, target, distance = pairs_within(position[first:start], position[start:stop], reach)
+            return source + first, target + start, distance
+
+        parts, total = [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))], 0
+        for part in ordered_map(into_frame, range(1, len(earliest)), workers):
+            parts.append(part)
+            total += len(part[0])
+            # Judged early, from the frames so far, so that the refusal is quick.
+            if total > MOST_CANDIDATES / 20 and total * len(earliest) / len(parts) > MOST_CANDIDATES:
+                raise InputError(
+                    f"A reach of {reach:g} gives over {MOST_CANDIDATES:,} candidate links. "
+                    "Lower --max-distance to the longest step of a cell, or lower --memory."
+                )
+        source, target, distance = (np.concatenate(column) for column in zip(*parts, strict=True))
+        return cls(detections, source, target, distance, np.broadcast_to(1.0, len(source)), reach)
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @cached_property
+    def span(self) -> np.ndarray:
+        """How many frames each link advances."""
+        return self.detections.frame[self.target] - self.detections.frame[self.source]
+
+    def with_scores(self, score: np.ndarray) -> LinkGraph:
+        return replace(self, score=np.ascontiguousarray(score, np.float64))
+
+    def keep(self, links: np.ndarray) -> LinkGraph:
+        """The graph with only the links that a mask selects."""
+        columns = (self.source, self.target, self.distance, self.score)
+        source, target, distance, score = (column[links] for column in columns)
+        return LinkGraph(self.detections, source, target, distance, score, self.reach)
+
+    def frame_slices(self) -> list[slice]:
+        """For each frame with detections, the links that end in it."""
+        from bisect import bisect_left
+
+        # Targets are not sorted within a frame, but frames are, which is all that bisection needs.
+        cuts = [bisect_left(self.target, start) for start in run_starts(self.detections.frame).tolist()]
+        return [slice(a, b) for a, b in itertools.pairwise(cuts)]

@@ -1,0 +1,90 @@
+"""A movie that is read one frame at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from cellmotion.core.calibration import Calibration
+from cellmotion.core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Movie:
+    """Frames of shape (channel, (z,) y, x), read on demand."""
+
+    read: Callable[[int], np.ndarray]
+    """Every channel of the frame with the given number."""
+    frames: tuple[int, ...]
+    shape: tuple[int, ...]
+    channels: tuple[str, ...] = ("0",)
+    chosen: tuple[int, ...] | None = None
+    """The channels in which to look for cells; None for all."""
+    is_colour: bool = False
+    calibration: Calibration = field(default_factory=Calibration)
+    corner: tuple[int, ...] | None = None
+    """The pixel of the full image at which this movie starts, if it is cropped."""
+    name: str = "movie"
+    sources: tuple[Path, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.frames or 0 in self.shape:
+            raise InputError(f"{self.name} holds no pixels. Check the file, --frames and --roi.")
+        spacing = self.calibration.spacing(self.ndim)
+        origin = tuple(spacing * self.offset) if self.corner else None
+        view = replace(self.calibration, field=tuple(spacing * self.shape), origin=origin)
+        object.__setattr__(self, "calibration", view)
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __repr__(self) -> str:
+        size = " x ".join(map(str, self.shape))
+        return f"<Movie {self.name}: {len(self)} frames of {size}, channels {', '.join(self.channels)}>"
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        """The `index`th frame, without a channel axis if there is one channel."""
+        pixels = self.read(self.frames[index])
+        return pixels[0] if len(pixels) == 1 else pixels
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def offset(self) -> np.ndarray:
+        return np.array(self.corner or (0,) * self.ndim)
+
+    def select(self, pixels: np.ndarray) -> np.ndarray:
+        """The chosen channels of a frame."""
+        return pixels if self.chosen is None else pixels[list(self.chosen)]
+
+    def sample_frames(self, count: int) -> list[int]:
+        """Up to `count` frame numbers, spread over the movie."""
+        return [self.frames[int(i)] for i in np.unique(((np.arange(count) + 0.5) * len(self) / count).astype(int))]
+
+    def sample(self, count: int) -> list[np.ndarray]:
+        """The chosen channels of up to `count` frames, spread over the movie."""
+        return [self.select(self.read(frame)) for frame in self.sample_frames(count)]
+
+    def cropped(self, region: tuple[slice, ...]) -> Movie:
+        """The part inside slices of the last axes. Positions stay those of the full image."""
+        region = (slice(None),) * (self.ndim - len(region)) + region
+        spans = [range(*part.indices(size)) for part, size in zip(region, self.shape, strict=True)]
+        return replace(
+            self,
+            read=lambda frame: self.read(frame)[:, *region],
+            shape=tuple(len(span) for span in spans),
+            corner=tuple((self.offset + np.array([span.start for span in spans])).tolist()),
+        )
+
+
+def combine(channels: np.ndarray) -> np.ndarray:
+    """One grey image from several channels: their mean, so a nucleus that changes colour stays in view."""
+    return np.ascontiguousarray(channels[0], np.float32) if len(channels) == 1 else channels.mean(0, np.float32)

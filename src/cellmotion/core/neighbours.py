@@ -1,0 +1,99 @@
+"""All pairs of points within a distance, by a uniform grid."""
+
+import numpy as np
+
+from cellmotion.core.kernel import kernel
+
+
+def pairs_within(
+    queries: np.ndarray, points: np.ndarray | None, radius: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Query index (ascending), point index and distance of each pair at most `radius` apart.
+
+    With `points` None, the pairs among the queries themselves, each once. Any number of axes.
+    """
+    queries = np.ascontiguousarray(queries, np.float64)
+    others = queries if points is None else np.ascontiguousarray(points, np.float64)
+    if not len(queries) or not len(others):
+        return np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0)
+    return _pairs(queries, others, float(radius), points is None)
+
+
+@kernel
+def _layout(points: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """The three widest axes (the widest last), their low ends and cell counts, and 1 / cell size."""
+    size, ndim = points.shape
+    lowest, extent = np.empty(ndim), np.empty(ndim)
+    for axis in range(ndim):
+        low = high = points[0, axis]
+        for i in range(size):
+            low, high = min(low, points[i, axis]), max(high, points[i, axis])
+        lowest[axis], extent[axis] = low, high - low
+    axes, lows, widths = np.zeros(3, np.int64), np.zeros(3), np.zeros(3)
+    for k in range(2, 2 - min(ndim, 3), -1):
+        for axis in range(ndim):
+            if extent[axis] > extent[axes[k]]:
+                axes[k] = axis
+        lows[k], widths[k] = lowest[axes[k]], extent[axes[k]]
+        extent[axes[k]] = -1.0
+    # Slightly over the radius, so that rounding never puts a pair two cells apart.
+    cell = max(radius * (1 + 1e-9), widths[2] / (8 * size), 1e-300)
+    while (widths[0] // cell + 1) * (widths[1] // cell + 1) * (widths[2] // cell + 1) > 8 * size + 8:
+        cell *= 1.25
+    counts = np.empty(3, np.int64)
+    for k in range(3):
+        counts[k] = int(widths[k] / cell) + 1
+    return axes, lows, counts, 1 / cell
+
+
+@kernel
+def _cell(offset: float, inverse: float, count: int) -> int:
+    return int(min(max(offset * inverse, 0.0), count - 1.0))
+
+
+@kernel
+def _pairs(
+    queries: np.ndarray, points: np.ndarray, radius: float, same: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    size, ndim = points.shape
+    axes, lows, counts, inverse = _layout(points, radius)
+    starts = np.zeros(counts[0] * counts[1] * counts[2] + 2, np.int32)
+    home = np.zeros(size, np.int64)
+    for i in range(size):
+        for k in range(3):
+            home[i] = home[i] * counts[k] + _cell(points[i, axes[k]] - lows[k], inverse, counts[k])
+        starts[home[i] + 2] += 1
+    for cell in range(2, len(starts)):
+        starts[cell] += starts[cell - 1]
+    member, packed = np.empty(size, np.int32), np.empty((size, ndim))
+    for i in range(size):
+        slot = starts[home[i] + 1]
+        starts[home[i] + 1] += 1
+        member[slot] = i
+        for axis in range(ndim):
+            packed[slot, axis] = points[i, axis]
+
+    room = 4 * len(queries) + size
+    while True:
+        first, second, distance = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
+        found = 0
+        for i in range(len(queries)):
+            if found + size > room:  # start again with room for the rate so far
+                room = int(1.5 * (found + 1) * len(queries) / (i + 1)) + room // 4 + size
+                found = -1
+                break
+            a = _cell(queries[i, axes[0]] - lows[0], inverse, counts[0])
+            b = _cell(queries[i, axes[1]] - lows[1], inverse, counts[1])
+            c = _cell(queries[i, axes[2]] - lows[2], inverse, counts[2])
+            for plane in range(max(a - 1, 0), min(a + 2, counts[0])):
+                for row in range(max(b - 1, 0), min(b + 2, counts[1])):
+                    base = (plane * counts[1] + row) * counts[2]
+                    for slot in range(starts[base + max(c - 1, 0)], starts[base + min(c + 2, counts[2])]):
+                        squared = 0.0
+                        for axis in range(ndim):
+                            squared += (queries[i, axis] - packed[slot, axis]) ** 2
+                        # Always written and kept only if near: a branch here would be mispredicted.
+                        first[found], second[found], distance[found] = i, member[slot], np.sqrt(squared)
+                        found += (distance[found] <= radius) & ((member[slot] > i) | (not same))
+        if found >= 0:
+            return first[:found], second[:found], distance[:found]

@@ -1,0 +1,8 @@
+"""The detectors, by name."""
+
+from cellmotion.core.settings import Registry
+from cellmotion.detection.base import Detector
+from cellmotion.detection.blob import Blob
+from cellmotion.detection.masks import Masks
+
+DETECTORS: Registry[Detector] = Registry("detector", Blob, Masks)

@@ -1,0 +1,1 @@
+"""Scores of points and tracks against a truth."""

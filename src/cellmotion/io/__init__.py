@@ -1,0 +1,1 @@
+"""Reading and writing movies, points and tracks."""

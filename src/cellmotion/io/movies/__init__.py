@@ -1,0 +1,1 @@
+"""Movie files and folders, opened lazily."""

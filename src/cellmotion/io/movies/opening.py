@@ -1,0 +1,79 @@
+"""Opening whatever a user calls a movie."""
+
+import glob
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cellmotion.core.errors import InputError, reading
+from cellmotion.core.files import existing
+from cellmotion.core.movie import Movie
+from cellmotion.core.settings import refuse_unknown
+from cellmotion.io.movies.assemble import movies_of
+from cellmotion.io.movies.axes import resolve_axes
+from cellmotion.io.movies.formats import file_stacks, is_image
+from cellmotion.io.movies.omezarr import is_zarr, zarr_stacks
+from cellmotion.io.movies.options import MovieOptions, describe_positions
+from cellmotion.io.movies.sequence import sequence_stacks
+from cellmotion.io.movies.stack import Stack, array_stack
+
+
+def open_movie(source: Any, **options: Any) -> Movie:
+    """Open a movie without reading its pixels.
+
+    `source` is a file, a folder or glob of frames, a list of frame files, or an array. The options
+    are `axes`, `position`, `channel`, `frames`, `roi`, `pixel_size`, `length_unit`,
+    `frame_interval` and `time_unit`.
+    """
+    reading_options = MovieOptions.take(options)
+    refuse_unknown(options, [MovieOptions])
+    return single_movie(source, reading_options)
+
+
+def single_movie(source: Any, options: MovieOptions) -> Movie:
+    movies = open_movies(source, options)
+    if len(movies) > 1:
+        raise InputError(f"There are {len(movies)} movies here. Choose with --position: {describe_positions(movies)}.")
+    return movies[0]
+
+
+def open_movies(source: Any, options: MovieOptions) -> list[Movie]:
+    """A movie for each stage position in `source`."""
+    if isinstance(source, Movie):
+        movies = [source]
+    else:
+        movies = [movie for stack in _stacks(source) for movie in movies_of(stack, resolve_axes(stack, options.axes))]
+    return [options.apply(movie) for movie in options.chosen(movies)]
+
+
+def _stacks(source: Any) -> list[Stack]:
+    if isinstance(source, list | tuple) and source and all(isinstance(s, str | os.PathLike) for s in source):
+        files = [existing(file) for file in source]
+        return sequence_stacks(files, files[0].resolve().parent.name)
+    if not isinstance(source, str | os.PathLike):
+        with reading("the array", "Give frames of equal shape."):
+            array = source if hasattr(source, "shape") and hasattr(source, "dtype") else np.asarray(source)
+        if array.ndim < 2 or array.dtype.kind not in "buif":
+            raise InputError(
+                f"A movie is a path or an array of numbers with 2 or more axes, not {type(source).__name__}."
+            )
+        return [array_stack(array)]
+    path = Path(source).expanduser()
+    if not path.exists() and set("*?[") & set(str(path)):
+        files = [file for file in map(Path, glob.glob(str(path))) if is_image(file)]  # noqa: PTH207
+        if not files:
+            raise InputError(f"No image file matches {path}. Check the pattern and the current folder.")
+        return sequence_stacks(files, files[0].resolve().parent.name)
+    if existing(path).is_file():
+        return file_stacks(path)
+    if is_zarr(path):
+        with reading(path):
+            return zarr_stacks(path)
+    if files := [file for file in path.iterdir() if is_image(file)]:
+        return sequence_stacks(files, path.resolve().name)
+    # Micro-Manager and others give each position a folder.
+    if folders := sorted({file.parent for file in path.glob("*/*") if is_image(file)}):
+        return [stack for folder in folders for stack in _stacks(folder)]
+    raise InputError(f"{path} holds no TIFF, PNG or JPEG files. Give the folder with the frames.")

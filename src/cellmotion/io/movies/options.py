@@ -1,0 +1,93 @@
+"""How to read a movie, and which part of it."""
+
+import re
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from cellmotion.core.calibration import CalibrationOptions
+from cellmotion.core.errors import InputError, some
+from cellmotion.core.movie import Movie
+from cellmotion.core.parsing import Names
+from cellmotion.core.settings import setting
+
+
+def _slices_text(value: Any) -> Any:
+    """Slices and ranges from Python, spelled as on the command line."""
+    if isinstance(value, slice | range):
+        value = ":".join("" if end is None else str(end) for end in (value.start, value.stop, value.step))
+    elif isinstance(value, tuple | list):
+        plain = all(isinstance(part, int) for part in value)
+        value = ":".join(map(str, value)) if plain else ",".join(map(_slices_text, value))
+    text = str(value).replace(" ", "")
+    if not all(re.fullmatch(r"\d+|\d*:\d*(:([1-9]\d*)?)?", part) for part in text.split(",")):
+        raise ValueError("write START:STOP for each axis, as in --frames 0:20 or --roi 100:300,200:500")
+    return text
+
+
+def _slices(text: str) -> tuple[slice, ...]:
+    return tuple(slice(*(int(end) if end else None for end in part.split(":"))) for part in text.split(","))
+
+
+Slices = Annotated[str, BeforeValidator(_slices_text)]
+
+
+class MovieOptions(CalibrationOptions):
+    axes: str | None = setting(None, "The file's axes, such as TYX, TCYX or TZYX, where it lacks or mistakes them.")
+    position: str | None = setting(None, "Which stage position or series: its number from 0, or its name.")
+    channel: Names | None = setting(None, "Channels in which to find cells, by number from 0 or name. Default: all.")
+    frames: Slices | None = setting(None, "Frames to use: N for the first N, or START:STOP[:STEP].")
+    roi: Slices | None = setting(None, "Region to use, in pixels: Y0:Y1,X0:X1, or Z0:Z1,Y0:Y1,X0:X1.")
+
+    def chosen(self, movies: list[Movie]) -> list[Movie]:
+        if self.position is None:
+            return movies
+        if self.position.isdecimal() and int(self.position) < len(movies):
+            return [movies[int(self.position)]]
+        if named := [movie for movie in movies if movie.name.lower().endswith(self.position.lower())]:
+            return named[:1]
+        raise InputError(f"There is no position '{self.position}'. Choose from: {describe_positions(movies)}.")
+
+    def apply(self, movie: Movie) -> Movie:
+        movie = replace(movie, calibration=self.applied_to(movie.calibration, movie.ndim))
+        if self.channel:
+            movie = replace(movie, chosen=tuple(_channel_index(name, movie) for name in self.channel))
+        if self.frames:
+            movie = _some_frames(movie, _slices(self.frames)[0])
+        if self.roi:
+            region = _slices(self.roi)
+            if not 2 <= len(region) <= movie.ndim or any(part.step not in (None, 1) for part in region):
+                raise InputError(f"--roi cannot be '{self.roi}': write it as Y0:Y1,X0:X1.")
+            if any(not range(*part.indices(n)) for part, n in zip(region[::-1], movie.shape[::-1], strict=False)):
+                raise InputError(
+                    f"--roi {self.roi} lies outside {movie.name}, of shape {movie.shape}. Rows come first."
+                )
+            movie = movie.cropped(region)
+        return movie
+
+
+def describe_positions(movies: list[Movie]) -> str:
+    return some((f"{k} ({movie.name})" for k, movie in enumerate(movies)), most=12)
+
+
+def _some_frames(movie: Movie, span: slice) -> Movie:
+    """With a step, frames are counted anew, and the interval grows to match."""
+    wanted, step = range(*span.indices(movie.frames[-1] + 1)), span.step or 1
+    original = {frame // step: frame for frame in movie.frames if frame in wanted}
+    if not original:
+        raise InputError(f"--frames selects nothing: {movie.name} has frames {movie.frames[0]} to {movie.frames[-1]}.")
+    view = movie.calibration
+    if step > 1:
+        view = replace(view, frame_interval=step * (view.frame_interval or 1))
+    return replace(movie, frames=tuple(original), read=lambda frame: movie.read(original[frame]), calibration=view)
+
+
+def _channel_index(name: str, movie: Movie) -> int:
+    names = [channel.lower() for channel in movie.channels]
+    if name.lower() in names:
+        return names.index(name.lower())
+    if name.isdecimal() and int(name) < len(names):
+        return int(name)
+    listed = ", ".join(str(k) if str(k) == channel else f"{k} ({channel})" for k, channel in enumerate(movie.channels))
+    raise InputError(f"{movie.name} has no channel '{name}'. Choose from: {listed}.")

@@ -1,0 +1,61 @@
+"""An image file as its format describes it, before anything is decided about its axes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from cellmotion.core import units
+
+UNKNOWN = "Q"
+COLOUR = "S"
+AXIS_LETTERS = "TCZYXPS"
+"""Time, channel, depth, rows, columns, stage position and colour."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stack:
+    """An array whose `outer` first axes are read one index at a time."""
+
+    axes: str
+    shape: tuple[int, ...]
+    outer: int
+    block: Callable[[tuple[int, ...]], np.ndarray]
+    """The rest of the array at an index of the outer axes."""
+    name: str
+    sources: tuple[Path, ...] = ()
+    steps: Mapping[str, tuple[float, str]] = field(default_factory=dict)
+    """The size and unit of a step along T, Z, Y and X, where the file gives them."""
+    channels: tuple[str, ...] = ()
+    frames: tuple[int, ...] | None = None
+    """The number of each time point, if some are missing."""
+
+
+def known_axes(letters: str, position: str = "P") -> str:
+    """A format's axis letters in our terms; `position` holds its letters for a stage position."""
+    return "".join("P" if a in position else a if a in "TCZYXS" else UNKNOWN for a in letters)
+
+
+def valid_steps(**steps: tuple[object, object]) -> dict[str, tuple[float, str]]:
+    """The steps that are positive and have a real unit. Anything else is no calibration."""
+    valid = {}
+    for axis, (size, unit) in steps.items():
+        is_unit = units.is_time if axis == "T" else units.is_length
+        if size and unit and 0 < (number := float(str(size))) < np.inf and is_unit(str(unit)):
+            valid[axis] = (number, units.canonical(str(unit)))
+    return valid
+
+
+def array_stack(array: np.ndarray, name: str = "array", sources: tuple[Path, ...] = ()) -> Stack:
+    """An array in memory. A last axis of 3 or 4 is taken for colour."""
+    tail = "YX" + COLOUR if array.ndim > 2 and array.shape[-1] in (3, 4) else "YX"
+    outer = array.ndim - len(tail)
+    return Stack(
+        axes=UNKNOWN * outer + tail,
+        shape=array.shape,
+        outer=outer,
+        block=lambda index: np.asarray(array[index]),
+        name=name,
+        sources=sources,
+    )

@@ -1,0 +1,89 @@
+"""Reading points and tracks from any file that we know, or from a DataFrame."""
+
+from __future__ import annotations
+
+import os
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from cellmotion.core import units
+from cellmotion.core.calibration import size_factors
+from cellmotion.core.detections import Detections
+from cellmotion.core.errors import InputError, within
+from cellmotion.core.files import existing
+from cellmotion.core.rows import Rows
+from cellmotion.core.settings import refuse_unknown
+from cellmotion.core.tracks import Tracks
+from cellmotion.io.formats import read_spots
+from cellmotion.io.spots import Spots
+from cellmotion.io.tables.interpret import interpret
+from cellmotion.io.tables.options import TableOptions
+
+R = TypeVar("R", bound=Rows)
+
+
+def read_tracks(source: Any, **options: Any) -> Tracks:
+    """Tracks from a file in any supported format, or from a DataFrame.
+
+    The options are `columns`, `third_axis`, `pixel_size`, `length_unit`, `frame_interval` and `time_unit`.
+    """
+    return as_tracks(source, _only_table_options(options))
+
+
+def read_points(source: Any, **options: Any) -> Detections:
+    """Points from a file in any supported format, or from a DataFrame. Takes the options of `read_tracks`."""
+    return as_detections(source, _only_table_options(options))
+
+
+def _only_table_options(options: dict[str, Any]) -> TableOptions:
+    taken = TableOptions.take(options)
+    refuse_unknown(options, [TableOptions])
+    return taken
+
+
+def as_tracks(source: Any, options: TableOptions | None = None) -> Tracks:
+    options = options or TableOptions()
+    with _naming(source):
+        return calibrated(source if isinstance(source, Tracks) else _spots(source, options).tracks(), options)
+
+
+def as_detections(source: Any, options: TableOptions | None = None) -> Detections:
+    options = options or TableOptions()
+    with _naming(source):
+        return calibrated(source if isinstance(source, Detections) else _spots(source, options).detections(), options)
+
+
+def _naming(source: Any) -> Any:
+    return within(Path(source).name) if isinstance(source, str | os.PathLike) else nullcontext()
+
+
+def _spots(source: Any, options: TableOptions) -> Spots:
+    import pandas as pd
+
+    if isinstance(source, str | os.PathLike):
+        return read_spots(existing(source), options)
+    if isinstance(source, Tracks | Detections):
+        source = source.to_dataframe()
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(f"Points and tracks come as a path or a DataFrame, not as {type(source).__name__}.")
+    if levels := [name for name in source.index.names if name and name not in source.columns]:
+        source = source.reset_index(levels)
+    return interpret(source, options)
+
+
+def calibrated(rows: R, options: TableOptions) -> R:
+    """With the calibration that the user gave."""
+    view = rows.calibration
+    if (spacing := options.spacing(rows.ndim)) is not None:
+        if view.length_unit != units.PIXEL:
+            raise InputError(f"The positions are already in {view.length_unit}. Leave out --pixel-size.")
+        sizes = size_factors(spacing)
+        measured = dict(rows.measured) | {k: v * sizes[k] for k, v in rows.numeric().items() if k in sizes}
+        view = view.scaled(spacing, options.length_unit)
+        rows = replace(rows, position=rows.position * spacing, measured=measured, calibration=view)
+    if options.frame_interval is not None:
+        view = replace(view, frame_interval=options.frame_interval, time_unit=options.time_unit)
+        rows = replace(rows, time=None, calibration=view)
+    return rows

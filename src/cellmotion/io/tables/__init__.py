@@ -1,0 +1,1 @@
+"""Tables of points or tracks: one reader, and a short description of each dialect."""

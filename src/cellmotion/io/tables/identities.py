@@ -1,0 +1,86 @@
+"""Which rows of a table are the same cell: track ids, parent tracks and parent rows."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cellmotion.core.errors import InputError
+from cellmotion.io.tables.numbers import BLANKS, numbers, parse_numbers
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cellmotion.io.spots import Spots
+
+
+def labels(column: pd.Series) -> tuple[np.ndarray, dict[str, int] | None]:
+    """Ids as floats, NaN for a blank. Names are numbered in order, and returned with their numbers."""
+    values, wrong = parse_numbers(column)
+    if not wrong.any() and not ((values % 1 > 0) | (np.abs(values) > 2**53)).any():
+        return values, None
+    text = column.astype("string").str.strip()
+    codes, names = text.mask(text.isin(BLANKS)).factorize()
+    return np.where(codes < 0, np.nan, codes), {str(name): k for k, name in enumerate(names)}
+
+
+def parent_tracks(column: pd.Series, track: np.ndarray, names: dict[str, int] | None) -> dict[int, tuple[int, ...]]:
+    """Each track's parents. A track that is its own parent has none, as in btrack."""
+    import pandas as pd
+
+    parents = {}
+    given = pd.DataFrame({"track": track, "parent": column.array}, column.index).dropna().drop_duplicates()
+    for row, child, cell in given.itertuples():
+        if (text := str(cell).strip()) in BLANKS:
+            continue
+        try:
+            if names is None:
+                ids = [int(float(part.replace(",", "."))) for part in text.split()]
+            else:
+                ids = [names[part] for part in ([text] if text in names else text.split()) if part in names]
+        except (ValueError, OverflowError):
+            raise InputError(f"Row {row} has '{text}' for parent. Put a track id there, or nothing.") from None
+        parents[int(child)] = tuple(parent for parent in ids if parent != child)
+    return parents
+
+
+def flags(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind in "biuf":
+        return np.asarray(column.fillna(False), bool)
+    text = column.astype("string").str.strip().fillna("")
+    true = text.str.fullmatch(r"true|yes|wahr|vrai|1([.,]0*)?", flags=re.I).to_numpy(bool)
+    false = text.str.fullmatch(r"false|no|falsch|faux|0([.,]0*)?|", flags=re.I).to_numpy(bool)
+    if not (true | false).all():
+        row = np.argmin(true | false)
+        raise InputError(f"Row {column.index[row]} has '{text.iloc[row]}' for {column.name}. Put true or false there.")
+    return np.asarray(true)
+
+
+def row_links(spots: Spots) -> tuple[np.ndarray, np.ndarray] | None:
+    """Links, if the table gives each row's parent row: by id, or by its number in an earlier frame."""
+    import pandas as pd
+
+    roles = spots.roles
+    movie = np.zeros(len(spots)) if spots.movie is None else pd.factorize(spots.movie)[0]
+    if "parent_number" in roles:
+        before = spots.frame - 1.0
+        if "parent_frame" in roles and spots.movie is None:
+            before = numbers(roles["parent_frame"])
+        own = [movie, spots.frame.astype(float), numbers(roles["number"], required=True)]
+        wanted = [movie, before, numbers(roles["parent_number"])]
+    elif (
+        "id" in roles
+        and (parent := roles.get("parent_id", None if "track" in roles else roles.get("parent"))) is not None
+    ):
+        both = labels(pd.concat([roles["id"], parent]))[0]
+        own, wanted = [movie, both[: len(spots)]], [movie, both[len(spots) :]]
+    else:
+        return None
+    index = pd.MultiIndex.from_arrays(own)
+    if not index.is_unique:  # then the ids are those of tracks
+        return None
+    source = index.get_indexer(pd.MultiIndex.from_arrays(wanted))
+    target = np.flatnonzero((source >= 0) & (source != np.arange(len(source))))
+    return source[target], target

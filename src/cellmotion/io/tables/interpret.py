@@ -1,0 +1,188 @@
+"""From a table in any dialect to spots."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cellmotion.core import units
+from cellmotion.core.calibration import Calibration
+from cellmotion.core.errors import InputError, some
+from cellmotion.core.notices import notify
+from cellmotion.io.spots import Spots
+from cellmotion.io.tables.clock import frames_and_interval
+from cellmotion.io.tables.dialects import GENERAL, ROLES, Dialect, recognise, split_header
+from cellmotion.io.tables.numbers import BLANKS, numbers, parse_numbers
+from cellmotion.io.tables.options import TableOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_EXTRA_HEADER_ROWS = 3  # TrackMate repeats its header as names, short names and units
+_NUMBERED_COLUMNS = {8: "2 3 4 5", 7: "1 2 3 4", 5: "2 3 4 5"}
+"""Without a header: where Manual Tracking (with or without its row number) and ibidi put track, slice, x and y."""
+
+
+def interpret(table: pd.DataFrame, options: TableOptions) -> Spots:
+    """Messages name rows by the table's index."""
+    header = [str(name) for name in table.columns]
+    dialect, places = _dialect(table, header, options)
+    unit = {role: split_header(header[k])[1] for role, k in places.items()}
+    table = _data_rows(table, places, unit)
+    column = {role: table.iloc[:, k].rename(role) for role, k in places.items()}
+    _name_unnamed_axes(column, unit, options.third_axis)
+
+    view = Calibration(
+        length_unit=_one(column, "length_unit") or unit["x"] or units.PIXEL,
+        time_unit=_one(column, "time_unit") or unit.get("time") or unit.get("step") or units.FRAME,
+    )
+    axes = [axis for axis in "zyx" if axis in column and not (axis == "z" and _blank(column[axis]).all())]
+    position = np.column_stack([numbers(column[axis], required=True) for axis in axes])
+    if "z" in axes and not (dialect is GENERAL and "length_unit" in column) and len(np.unique(position[:, 0])) <= 1:
+        position = position[:, 1:]  # most programs write a constant z for flat data
+    fields = _distinct(column, "field")
+    if len(fields) == 1 and "x" in fields[0]:
+        view = view.with_field_text(fields[0])
+    movie = _movie_names(column)
+    frame, time, interval = _clock(column, view.time_unit, movie, len(table))
+    return Spots(
+        frame=frame,
+        position=position,
+        time=time,
+        movie=movie,
+        measured=_measured(table, header, dialect, set(places.values())),
+        calibration=replace(view, frame_interval=interval),
+        roles={role: values for role, values in column.items() if role not in ("z", "y", "x")},
+    )
+
+
+def _dialect(table: pd.DataFrame, header: list[str], options: TableOptions) -> tuple[Dialect, dict[str, int]]:
+    named = options.columns or {}
+    numbered = [name for name in header if name.isdecimal()]
+    if not named and len(numbered) in _NUMBERED_COLUMNS and len(numbered) >= len(header) - 1:
+        named = dict(zip(("track", "frame", "x", "y"), _NUMBERED_COLUMNS[len(numbered)].split(), strict=True))
+        if len(numbered) == 5 and table["1"].duplicated().any():  # the first column is no line number
+            named = {}
+        else:
+            notify("The table has no header, and is read as Manual Tracking's. If it is not, give --columns.")
+    found = recognise(header, named)
+    if found is None or not {"x", "y"} <= set(found[1]):
+        lacking = [name for name in named.values() if name.lower() not in map(str.lower, header)]
+        if found is not None:
+            raise InputError(
+                f"This {found[0].name} table has no positions: its TrajectoryX and TrajectoryY are steps. "
+                "Export it again with Location_Center_X and Location_Center_Y."
+            )
+        problem = f"There is no column '{lacking[0]}'" if lacking else "There are no x and y columns"
+        raise InputError(f"{problem} among: {some(header, 12)}. Name them with --columns, such as x=XM,y=YM.")
+    if repeated := [header[k] for k in found[1].values() if header.count(header[k]) > 1 and found[0] is GENERAL]:
+        raise InputError(f"There are two columns named '{repeated[0]}'. Remove or rename one.")
+    return found
+
+
+def _blank(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind in "fiub":
+        return np.asarray(column.isna())
+    return np.asarray(column.isna() | column.astype("string").str.strip().isin(BLANKS), bool)
+
+
+def _data_rows(table: pd.DataFrame, places: dict[str, int], unit: dict[str, str]) -> pd.DataFrame:
+    """Without empty rows and further header rows. Units found in those go into `unit`."""
+    x = table.iloc[:, places["x"]]
+    drop = _blank(x).copy()
+    for k in places.values() if drop.any() else ():
+        drop &= _blank(table.iloc[:, k]) | (k == places.get("movie"))
+    if x.dtype.kind not in "fiu":
+        words = ~np.asarray(x.astype("string").str.contains(r"\d|^\s*$").fillna(True), bool)
+        words &= ~np.asarray(table.iloc[:, places["y"]].astype("string").str.contains(r"\d").fillna(True), bool)
+        leading = np.flatnonzero(~drop)[:_EXTRA_HEADER_ROWS]
+        for row in leading[np.logical_and.accumulate(words[leading])]:
+            drop[row] = True
+            for role, k in places.items():
+                if match := re.fullmatch(r"[\[(](.+)[\])]", str(table.iloc[row, k]).strip()):
+                    unit[role] = units.canonical(match[1])
+        drop |= np.asarray(x == x.name, bool)  # the header again, where files were pasted together
+    return table[~drop] if drop.any() else table
+
+
+def _name_unnamed_axes(column: dict[str, pd.Series], unit: dict[str, str], third_axis: str | None) -> None:
+    if "second_leading" in column:
+        column["frame"], column["z"] = column.pop("second_leading"), column.pop("leading")
+    elif "leading" in column:
+        if third_axis is None:
+            notify("The file does not name its third axis, which is read as time. For z, give --third-axis depth.")
+        column["z" if third_axis == "depth" else "frame"] = column.pop("leading")
+    if "step" in column and "time" not in column:
+        values = numbers(column["step"], required=True)
+        time_unit = _one(column, "time_unit") or unit.get("step") or units.FRAME
+        counts = "frame" not in column and units.canonical(time_unit) == units.FRAME and (values % 1 == 0).all()
+        column["frame" if counts else "time"] = column["step"]
+
+
+def _distinct(column: dict[str, pd.Series], role: str) -> list[str]:
+    values = (str(value).strip() for value in column[role].dropna().unique()) if role in column else ()
+    return [value for value in dict.fromkeys(values) if value]
+
+
+def _one(column: dict[str, pd.Series], role: str) -> str | None:
+    values = list(dict.fromkeys(map(units.canonical, _distinct(column, role))))
+    if len(values) > 1:
+        raise InputError(f"The rows differ in {role}: {some(values)}. Convert them, or keep them in separate files.")
+    return values[0] if values else None
+
+
+def _movie_names(column: dict[str, pd.Series]) -> np.ndarray | None:
+    if "movie" not in column or (blank := _blank(column["movie"])).all():
+        return None
+    if blank.any():
+        raise InputError(f"Row {column['movie'].index[np.argmax(blank)]} has no movie. Fill it in or remove the row.")
+    codes, names = column["movie"].factorize()
+    return np.array([f"{name:g}" if isinstance(name, float) else str(name) for name in names], object)[codes]
+
+
+def _clock(
+    column: dict[str, pd.Series], time_unit: str, movie: np.ndarray | None, size: int
+) -> tuple[np.ndarray, np.ndarray | None, float | None]:
+    frame = numbers(column["frame"], required=True, whole=True) if "frame" in column else None
+    if "time" not in column or _blank(column["time"]).all():
+        return np.zeros(size) if frame is None else frame, None, None
+    time = numbers(column["time"], required=True)
+    frame, interval = frames_and_interval(time, frame, movie)
+    if time_unit == units.FRAME and (time != frame).any() and "time_unit" not in column:
+        notify(
+            "The file's times have no unit, so results are per its unit of time. Give --frame-interval for real units."
+        )
+    regular = interval is not None and np.allclose(time, frame * interval, rtol=1e-12, atol=0)
+    return frame, None if regular else time, interval
+
+
+def _measured(table: pd.DataFrame, header: list[str], dialect: Dialect, used: set[int]) -> dict[str, np.ndarray]:
+    measured: dict[str, Any] = {}
+    for k, name in enumerate(header):
+        key = split_header(name)[0]
+        if not name and k > max(used):  # whatever lies beyond an empty column is another table
+            break
+        if (
+            k in used
+            or not name
+            or name.isdecimal()
+            or name in measured
+            or (key and re.fullmatch(dialect.ignores, key))
+        ):
+            continue
+        measured[f"{name}_source" if name in ROLES else name] = _values(table.iloc[:, k])
+    return measured
+
+
+def _values(column: pd.Series) -> np.ndarray:
+    """Numbers if the whole column is numbers, and text otherwise."""
+    if column.dtype.kind in "iub" and not column.hasnans:
+        return np.asarray(column)
+    try:
+        values, wrong = parse_numbers(column)
+    except InputError:
+        values, wrong = np.zeros(0), np.ones(1, bool)
+    return column.astype("string").fillna("").to_numpy(object) if wrong.any() else values

@@ -1,0 +1,26 @@
+"""How to read a file of points or tracks."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from cellmotion.core.calibration import CalibrationOptions
+from cellmotion.core.settings import setting
+from cellmotion.io.tables.dialects import ROLES
+
+
+def _role_map(value: Any) -> Any:
+    if isinstance(value, str):
+        if not all("=" in pair for pair in value.split(",")):
+            raise ValueError("write ROLE=HEADER pairs, such as track=Cell,frame=Slice,x=XM,y=YM")
+        value = {role.strip(): name.strip() for role, _, name in (pair.partition("=") for pair in value.split(","))}
+    if isinstance(value, dict) and (unknown := set(value) - set(ROLES)):
+        raise ValueError(f"'{min(unknown)}' is no role; use track, id, frame, time, z, y, x, parent or movie")
+    return value
+
+
+class TableOptions(CalibrationOptions):
+    columns: Annotated[dict[str, str], BeforeValidator(_role_map)] | None = setting(
+        None, "Which column is which, as track=Cell,frame=Slice,x=XM,y=YM. Without a header, use numbers from 1."
+    )
+    third_axis: Literal["time", "depth"] | None = setting(None, "What an axis that the file does not name is.")

@@ -1,0 +1,1 @@
+"""From points to tracks: scorers weigh candidate links, and linkers choose among them."""

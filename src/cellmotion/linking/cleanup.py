@@ -1,0 +1,77 @@
+"""What may be done to tracks after linking."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cellmotion.core.notices import inform, notify
+from cellmotion.core.settings import Settings, setting
+from cellmotion.core.tracks import NO_DETECTION, Tracks
+
+
+class Cleanup(Settings):
+    min_length: int = setting(1, "Leave out tracks with fewer detections.", ge=1)
+    fill_gaps: bool = setting(False, "Bridge missed frames with interpolated rows, marked as filled.")
+    remove_drift: bool = setting(False, "Subtract the mean motion of all cells. That also erases a shared migration.")
+
+    def apply(self, tracks: Tracks) -> Tracks:
+        if self.min_length > 1:
+            long_enough = np.bincount(tracks.index, ~tracks.filled) >= self.min_length
+            inform(f"Left out {(~long_enough).sum()} tracks of under {self.min_length} detections.")
+            tracks = tracks.take(long_enough[tracks.index])
+        if self.fill_gaps:
+            tracks = fill_gaps(tracks)
+        if self.remove_drift:
+            notify("The mean motion was subtracted, so any motion that all cells share is gone from these results.")
+            tracks = remove_drift(tracks)
+        return tracks
+
+
+def fill_gaps(tracks: Tracks) -> Tracks:
+    """A row on the straight line for each frame that a track skips. It has no measurements."""
+    copies = np.ones(len(tracks), np.int64)
+    copies[tracks.steps + 1] = np.diff(tracks.frame)[tracks.steps]
+    if (copies == 1).all():
+        return tracks
+    after = np.repeat(np.arange(len(tracks)), copies)
+    frames_early = np.cumsum(copies)[after] - 1 - np.arange(len(after))
+    new, share = frames_early > 0, frames_early / copies[after]
+
+    def between(values: np.ndarray) -> np.ndarray:
+        return np.asarray(values[after] + ((values[after - 1] - values[after]).T * share).T)
+
+    def unmeasured(values: np.ndarray) -> np.ndarray:
+        return np.where(new, np.nan if values.dtype.kind in "fiub" else "", values[after])
+
+    return replace(
+        tracks,
+        track=tracks.track[after],
+        frame=tracks.frame[after] - frames_early,
+        position=between(tracks.position),
+        time=None if tracks.time is None else between(tracks.time),
+        movie=None if tracks.movie is None else tracks.movie[after],
+        detection=np.where(new, NO_DETECTION, tracks.detection[after]),
+        filled=new | tracks.filled[after],
+        confidence=tracks.confidence[after],
+        measured={name: unmeasured(values) for name, values in tracks.measured.items()},
+    )
+
+
+def remove_drift(tracks: Tracks) -> Tracks:
+    """Subtract the running sum of each frame's mean step. The drift is kept in `drift_y` and so on."""
+    frames, place = np.unique(tracks.frame, return_inverse=True)
+    steps = tracks.steps
+    steps = steps[(place[steps + 1] == place[steps] + 1) & ~tracks.filled[steps] & ~tracks.filled[steps + 1]]
+    into, moves = place[steps + 1], tracks.position[steps + 1] - tracks.position[steps]
+    count = np.maximum(np.bincount(into, minlength=len(frames)), 1)
+    drift = np.column_stack([np.cumsum(np.bincount(into, axis, len(frames)) / count) for axis in moves.T])[place]
+    columns = {f"drift_{axis}": drift[:, k] for k, axis in enumerate(tracks.axes)}
+    return replace(tracks, position=tracks.position - drift, measured={**tracks.measured, **columns})
+
+
+def as_seen(tracks: Tracks) -> Tracks:
+    """With any removed drift put back, to lay the tracks over their movie."""
+    if "drift_x" not in tracks.measured:
+        return tracks
+    drift = np.column_stack([tracks.measured[f"drift_{axis}"] for axis in tracks.axes])
+    return replace(tracks, position=tracks.position + drift)

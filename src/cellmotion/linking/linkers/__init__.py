@@ -1,0 +1,1 @@
+"""Linkers choose among candidate links."""

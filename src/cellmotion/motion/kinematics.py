@@ -1,0 +1,63 @@
+"""Steps, velocities and turns. Callers pass observed rows only: a filled row is no observation."""
+
+import numpy as np
+
+from cellmotion.core.tracks import Tracks
+
+
+def norms(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Row by row. In 2D it has one column, positive from x toward y."""
+    return np.asarray(a[:, 1:] * b[:, :1] - a[:, :1] * b[:, 1:] if a.shape[1] == 2 else np.cross(a, b))
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """top / bottom, and NaN where bottom is 0."""
+    top, bottom = np.broadcast_arrays(top, bottom)
+    return np.asarray(np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom != 0))
+
+
+def group_means(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarray:
+    """The mean of the finite values (or rows) in each group; NaN for a group with none."""
+    if values.ndim == 2:
+        return np.column_stack([group_means(group, column, groups) for column in values.T])
+    known = np.isfinite(values)
+    return ratio(np.bincount(group[known], values[known], groups), np.bincount(group[known], minlength=groups))
+
+
+def steps(tracks: Tracks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The starting row, the displacement and the duration of each step within a track."""
+    rows, times = tracks.steps, tracks.times
+    return rows, tracks.position[rows + 1] - tracks.position[rows], times[rows + 1] - times[rows]
+
+
+def velocities(tracks: Tracks) -> np.ndarray:
+    """Centred differences on the true times, one-sided at a track's ends, and NaN for a lone point."""
+    before, after = np.arange(len(tracks)), np.arange(len(tracks))
+    before[tracks.steps + 1] -= 1
+    after[tracks.steps] += 1
+    times = tracks.times
+    return ratio(tracks.position[after] - tracks.position[before], (times[after] - times[before])[:, None])
+
+
+def turning_angles(tracks: Tracks) -> np.ndarray:
+    """At each row, the angle in degrees between the steps in and out.
+
+    NaN at the ends, beside a gap, and beside a step of length 0. In 2D it is signed: positive from x toward y.
+    """
+    rows, move, _ = steps(tracks)
+    plain = (np.diff(tracks.frame)[rows] == _frame_step(tracks)) & move.any(axis=1)
+    turns = np.flatnonzero((np.diff(rows) == 1) & plain[:-1] & plain[1:])
+    a, b = move[turns], move[turns + 1]
+    sine = cross(a, b)[:, 0] if tracks.ndim == 2 else norms(cross(a, b))
+    angles = np.full(len(tracks), np.nan)
+    angles[rows[turns] + 1] = np.degrees(np.arctan2(sine, np.einsum("ij,ij->i", a, b)))
+    return angles
+
+
+def _frame_step(tracks: Tracks) -> int:
+    """The frames between observations: 1, unless only every nth frame was tracked."""
+    return int(np.gcd.reduce(np.diff(tracks.frame)[tracks.steps])) or 1

@@ -1,0 +1,66 @@
+"""A row of measures for each frame of one movie."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cellmotion.core.tracks import Tracks
+from cellmotion.motion.kinematics import cross, group_means, norms, ratio, steps, velocities
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def per_frame(tracks: Tracks, frames: Sequence[int] = ()) -> pd.DataFrame:
+    """A row for each frame that has cells, and for each of `frames`.
+
+    `speed` is the mean over the steps into the frame. `displacement` and `straightness` are means over the
+    cells, each since its own start. With r measured from the centre of mass (Jameson 2021, 4.3.2):
+    polarisation = |Σv| / Σ|v|, angular_momentum = |Σ r × v| / Σ|r||v|, and the absolute one has Σ|r × v|.
+    """
+    import pandas as pd
+    from scipy.spatial import KDTree
+
+    tracks = tracks.observed()
+    numbers = np.union1d(tracks.frame, np.array(frames, np.int64))
+    place, size = np.searchsorted(numbers, tracks.frame), len(numbers)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return group_means(place, values, size)
+
+    rows, move, duration = steps(tracks)
+    length, speed = np.zeros(len(tracks)), np.full(len(tracks), np.nan)
+    length[rows + 1], speed[rows + 1] = norms(move), ratio(norms(move), duration)
+    start = tracks.starts[tracks.index]
+    travelled = np.cumsum(length)
+    displacement = norms(tracks.position - tracks.position[start])
+
+    velocity = velocities(tracks)
+    pace, flow = norms(velocity), mean(velocity)
+    arm = tracks.position - mean(tracks.position)[place]
+    spin = cross(arm, velocity)
+    most_spin = mean(norms(arm) * pace)
+    fastest, nearest = np.full(size, np.nan), np.full(len(tracks), np.nan)
+    np.fmax.at(fastest, place, pace)
+    for members in tracks.frame_rows().values():
+        nearest[members] = KDTree(tracks.position[members]).query(tracks.position[members], [2])[0][:, 0]
+    times = mean(tracks.times) if tracks.time is not None else numbers * (tracks.calibration.frame_interval or 1.0)
+    return pd.DataFrame(
+        {
+            "frame": numbers,
+            "time": times,
+            "count": np.bincount(place, minlength=size),
+            "speed": mean(speed),
+            "displacement": mean(displacement),
+            "straightness": mean(ratio(displacement, travelled - travelled[start])),
+            "polarisation": ratio(norms(flow), mean(pace)),
+            "angular_momentum": ratio(norms(mean(spin)), most_spin),
+            "absolute_angular_momentum": ratio(mean(norms(spin)), most_spin),
+            "nearest_neighbour": mean(nearest),
+            "max_velocity": fastest,
+            "velocity_variance": mean(norms(velocity - flow[place]) ** 2),
+        }
+    )

@@ -1,0 +1,58 @@
+"""A row of measures for each cell."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cellmotion.core.tracks import Tracks
+from cellmotion.motion.kinematics import group_means, norms, ratio, steps, turning_angles
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def per_track(tracks: Tracks) -> pd.DataFrame:
+    """speed = path / duration; straightness = displacement / path; fmi_x = displacement along x / path."""
+    import pandas as pd
+
+    tracks = tracks.observed()
+    first, last, count = tracks.starts[:-1], tracks.starts[1:] - 1, len(tracks.ids)
+    rows, move, _ = steps(tracks)
+    path = np.bincount(tracks.index[rows], norms(move), count)
+    duration = tracks.times[last] - tracks.times[first]
+    shift = tracks.position[last] - tracks.position[first]
+    divides = np.isin(tracks.ids, tracks.mothers)
+    turns = turning_angles(tracks)
+    columns: dict[str, Any] = {} if tracks.movie is None else {"movie": tracks.movie[first]}
+    columns |= {
+        "track": tracks.ids,
+        "parent": tracks.parent_labels(),
+        "first_frame": tracks.frame[first],
+        "last_frame": tracks.frame[last],
+        "points": last - first + 1,
+        "duration": duration,
+        "path": path,
+        "displacement": norms(shift),
+        "speed": ratio(path, duration),
+        "straightness": ratio(norms(shift), path),
+        "mean_turn": group_means(tracks.index, np.abs(turns), count),
+        "mean_cos_turn": group_means(tracks.index, np.cos(np.radians(turns)), count),
+        **{f"velocity_{axis}": ratio(shift[:, k], duration) for k, axis in enumerate(tracks.axes)},
+        **{f"fmi_{axis}": ratio(shift[:, k], path) for k, axis in enumerate(tracks.axes)},
+        "divides": divides,
+        **_division_times(tracks, divides),
+    }
+    means = {f"mean_{name}": group_means(tracks.index, values, count) for name, values in tracks.numeric().items()}
+    return pd.DataFrame(columns | {name: values for name, values in means.items() if name not in columns})
+
+
+def _division_times(tracks: Tracks, divides: np.ndarray) -> dict[str, np.ndarray]:
+    """A division is dated by the first sight of a daughter. A cycle runs from one division to the next."""
+    last, first = tracks.lineage_links
+    mother, daughter = tracks.index[last], tracks.index[first]
+    division, birth = np.full((2, len(divides)), np.nan)
+    np.fmin.at(division, mother[divides[mother]], tracks.times[first][divides[mother]])
+    birth[daughter] = division[mother]
+    return {"division_time": division, "cycle_time": division - birth}

@@ -1,0 +1,1 @@
+"""The public functions that go from files to results folders."""

@@ -1,0 +1,96 @@
+"""From points to tracks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cellmotion.core.detections import Detections
+from cellmotion.core.errors import some
+from cellmotion.core.executor import Workers
+from cellmotion.core.files import PathLike, protect_inputs
+from cellmotion.core.notices import notify
+from cellmotion.core.settings import Settings, setting
+from cellmotion.core.tracks import Tracks, join_movies
+from cellmotion.io.formats import write_rows
+from cellmotion.io.reading import as_detections
+from cellmotion.io.tables.options import TableOptions
+from cellmotion.linking.base import Evidence, Linked, Linker, Scorer
+from cellmotion.linking.cleanup import Cleanup
+from cellmotion.linking.registry import DEFAULT_LINKER, LINKERS, SCORERS
+from cellmotion.pipeline.options import Accepted, paths_among, recorded
+
+
+class LinkerChoice(Settings):
+    linker: Any = setting(DEFAULT_LINKER, f"One of {', '.join(LINKERS.names)}.")
+    scorer: Any = setting(None, f"One of {', '.join(SCORERS.names)}. Default: the linker's own, by distance.")
+
+
+LINK = Accepted("link", (LinkerChoice, Cleanup, TableOptions), (LINKERS, SCORERS))
+
+
+@dataclass(frozen=True)
+class LinkStep:
+    linker: Linker
+    scorer: Scorer | None
+    cleanup: Cleanup
+
+    @classmethod
+    def take(cls, options: dict[str, Any]) -> LinkStep:
+        choice = LinkerChoice.take(options)
+        scorer = choice.scorer or ("distance" if "power" in options else None)
+        return cls(
+            LINKERS.take(choice.linker, options),
+            SCORERS.take(scorer, options) if scorer else None,
+            Cleanup.take(options),
+        )
+
+    def apply(self, points: Detections, evidence: Evidence) -> Linked:
+        """Link the points of one movie."""
+        linked = self.linker.link(points.canonical(), self.scorer, evidence)
+        return replace(linked, tracks=self.cleanup.apply(linked.tracks))
+
+    def record(self, linked: Linked) -> dict[str, Any]:
+        names = {"linker": self.linker.name, "scorer": self.scorer and self.scorer.name}
+        return recorded(names, linked.linker, self.scorer, self.cleanup)
+
+
+def link(
+    points: Any,
+    out: PathLike | None = None,
+    *,
+    settings: PathLike | None = None,
+    workers: Workers = None,
+    **options: Any,
+) -> Tracks:
+    """Link points into tracks.
+
+    `points` is `Detections`, a DataFrame or a file. The options are `linker` and `scorer` with their
+    settings, `min_length`, `fill_gaps`, `remove_drift`, and those of `read_points`. Distances are in
+    the points' length unit. Each movie of a `movie` column is linked by itself.
+    """
+    options = LINK.gather(options, settings)
+    protect_inputs([out] if out else [], paths_among([points, settings, *options.values()]))
+    reading, step = TableOptions.take(options), LinkStep.take(options)
+    LINK.finish(options)
+    linked = {}
+    for name, one in as_detections(points, reading).by_movie():
+        _mention_empty_frames(one, name)
+        linked[name] = step.apply(one, Evidence(workers=workers)).tracks
+    tracks = join_movies(linked)
+    if out is not None:
+        write_rows(tracks, out)
+    return tracks
+
+
+def _mention_empty_frames(points: Detections, movie: str | None) -> None:
+    where = f" of {movie}" if movie else ""
+    if not len(points):
+        notify("There are no points: all frames are empty.")
+        return
+    jumps = np.flatnonzero(np.diff(points.frame) > 1)
+    spans = zip(points.frame[jumps] + 1, points.frame[jumps + 1] - 1, strict=True)
+    if empty := [f"{a}" if a == b else f"{a} to {b}" for a, b in spans]:
+        notify(f"These frames{where} are empty, and still count as time: {some(empty, 12)}.")

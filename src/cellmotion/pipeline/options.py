@@ -1,0 +1,104 @@
+"""Where a command's options come from: keywords, then a settings file, then a preset."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cellmotion.core.errors import InputError, reading
+from cellmotion.core.files import PathLike, existing, read_json
+from cellmotion.core.settings import Registry, Settings, refuse_unknown
+from cellmotion.core.version import FORMAT_VERSION
+
+_PATH_SETTINGS = {"model", "images", "masks", "corrections", "scorer_model", "scores", "tracks", "start"}
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """The settings that a command takes. Its Python keywords and command-line options both follow from this."""
+
+    command: str
+    groups: tuple[type[Settings], ...]
+    registries: tuple[Registry[Any], ...] = ()
+
+    @property
+    def names(self) -> set[str]:
+        own = {name for group in self.groups for name in group.model_fields}
+        return own.union(*(registry.option_names for registry in self.registries))
+
+    def gather(self, options: Mapping[str, Any], settings: PathLike | None) -> dict[str, Any]:
+        """The keywords that were given, over those of the settings file."""
+        stored = {} if settings is None else self._stored(existing(settings))
+        return stored | {name: value for name, value in options.items() if value is not None}
+
+    def finish(self, options: Mapping[str, Any]) -> None:
+        """Refuse whatever nothing took."""
+        refuse_unknown(options, self.groups, self.registries)
+
+    def _stored(self, path: Path) -> dict[str, Any]:
+        """The file's plain keys, then the tables of the commands that this one includes, then its own."""
+        if path.suffix.lower() == ".json":
+            record = read_json(path)
+            if not isinstance(record, dict) or not isinstance(record.get("settings"), dict):
+                raise InputError(f"{path} is no run.json. Give one, or a TOML file.")
+            if record.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+                raise InputError(f"{path} comes from a newer cellmotion. Upgrade to read it.")
+            stored = {name: value for name, value in record["settings"].items() if name in self.names}
+        else:
+            with reading(path, "Write each setting as name = value, with text in quotes."):
+                document = _plain_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+            if unknown := [k for k, v in document.items() if isinstance(v, dict) and k not in COMMANDS | self.names]:
+                raise InputError(
+                    f"{path} has a table [{unknown[0]}], which is no command. Name it after one, or drop it."
+                )
+            stored = {name: value for name, value in document.items() if name not in COMMANDS or name in self.names}
+            for command in (*INCLUDED.get(self.command, ()), self.command):
+                stored |= _plain_keys(document.get(command, {}))
+            if self.command in INCLUDED["run"]:  # one file serves run and each of its steps
+                from cellmotion.pipeline.run import RUN
+
+                stored = {k: v for k, v in stored.items() if k in self.names or k not in RUN.names}
+        return {
+            name: path.parent / value if name in _PATH_SETTINGS and _is_relative_file(value, path.parent) else value
+            for name, value in stored.items()
+            if value is not None
+        }
+
+
+COMMANDS = {
+    *("demo", "run", "detect", "train", "link", "convert", "evaluate", "tune"),
+    *("analyze", "compare", "classify", "crocker", "simulate", "fit", "synth"),
+}
+INCLUDED = {"run": ("detect", "link", "analyze")}
+
+
+def _plain_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.replace("-", "_").lower(): value for name, value in table.items()}
+
+
+def _is_relative_file(value: Any, folder: Path) -> bool:
+    return isinstance(value, str) and (folder / value).exists()
+
+
+def recorded(*parts: Settings | Mapping[str, Any] | None) -> dict[str, Any]:
+    """Settings as one flat mapping that `--settings` accepts again. Objects in memory are left out."""
+    flat: dict[str, Any] = {}
+    for part in parts:
+        flat |= dict(part or {})
+    return {name: _storable(value) for name, value in flat.items()}
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return str(Path(value).resolve())
+    return value if isinstance(value, str | int | float | tuple | list | dict) else None
+
+
+def paths_among(values: Iterable[Any]) -> list[Path]:
+    return [
+        Path(value).expanduser()
+        for value in values
+        if isinstance(value, str | os.PathLike) and Path(value).expanduser().exists()
+    ]

@@ -1,0 +1,106 @@
+"""One movie, from its file to a results folder."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cellmotion.core.executor import Workers
+from cellmotion.core.files import PathLike
+from cellmotion.core.movie import Movie
+from cellmotion.core.notices import collect_notices, notify
+from cellmotion.core.tracks import Tracks
+from cellmotion.detection.scanning import scan
+from cellmotion.io.formats import write_rows
+from cellmotion.io.movies.options import MovieOptions
+from cellmotion.linking.base import Evidence
+from cellmotion.linking.cleanup import Cleanup, as_seen
+from cellmotion.motion.per_frame import per_frame
+from cellmotion.motion.per_track import per_track
+from cellmotion.pipeline.detect import DETECT, DetectStep
+from cellmotion.pipeline.link import LINK, LinkerChoice, LinkStep
+from cellmotion.pipeline.options import Accepted, paths_among, recorded
+from cellmotion.pipeline.results import ResultsFolder
+from cellmotion.report.motion import headline, tracks_section
+from cellmotion.report.page import Page
+from cellmotion.report.player import player_data
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RUN = Accepted("run", (*DETECT.groups, LinkerChoice, Cleanup), DETECT.registries + LINK.registries)
+
+
+@dataclass(frozen=True)
+class RunResult:
+    folder: Path
+    tracks: Tracks
+    per_track: pd.DataFrame
+    per_frame: pd.DataFrame
+    summary: dict[str, Any]
+
+
+def run_movie(
+    movie: Movie, out: PathLike, reading: MovieOptions, options: dict[str, Any], workers: Workers, notices: list[str]
+) -> RunResult:
+    """`options` holds all but the movie's own, and `notices` what was said while opening it."""
+    inputs, images = [*movie.sources, *paths_among(options.values())], options.get("images")
+    options = dict(options)
+    detecting, linking = DetectStep.take(options, movie, reading), LinkStep.take(options)
+    RUN.finish(options)
+    folder = ResultsFolder(out, inputs)
+    clock = [time.perf_counter()]
+    with collect_notices() as said:
+        if missing := movie.calibration.missing():
+            notify(missing)
+        detecting = detecting.resolved(movie, workers)
+        points = scan(movie, detecting.detector, workers, detecting.images)
+        clock.append(time.perf_counter())
+        linked = linking.apply(points, Evidence(workers=workers))
+        clock.append(time.perf_counter())
+    tracks = linked.tracks
+    write_rows(points, folder.file("points.csv"))
+    write_rows(tracks, folder.file("tracks.csv"))
+    cells, frames = per_track(tracks), per_frame(tracks, movie.frames)
+    folder.table("per_track", cells, tracks.calibration)
+    folder.table("per_frame", frames, tracks.calibration)
+    choice = {"detector": detecting.detector.name, "images": images}
+    settings = recorded(choice, detecting.detector, linking.record(linked), reading)
+    page = Page(
+        movie.name,
+        _describe(movie),
+        [tracks_section(tracks, cells, frames)],
+        headline(tracks, cells, frames),
+        player_data(as_seen(tracks), detecting.images or movie, workers),
+    )
+    folder.report(page, notices + said, settings)
+    clock.append(time.perf_counter())
+    summary = {
+        "movie": movie.name,
+        "frames": len(movie),
+        "detections": len(points),
+        "tracks": len(cells),
+        "divisions": int(cells["divides"].sum()),
+        "median_speed": float(cells["speed"].median()),
+        "speed_unit": tracks.calibration.speed_label,
+        "report": str(folder.path / "report.html"),
+    }
+    seconds = {
+        stage: round(b - a, 2) for stage, a, b in zip(("detect", "link", "rest"), clock, clock[1:], strict=False)
+    }
+    folder.finish(
+        "run", settings, calibration=movie.calibration, summary=summary, notices=notices + said, seconds=seconds
+    )
+    return RunResult(folder.path, tracks, cells, frames, summary)
+
+
+def _describe(movie: Movie) -> str:
+    view = movie.calibration
+    parts = [f"{len(movie)} frames of {' × '.join(map(str, movie.shape[::-1]))} pixels"]
+    if view.pixel_size:
+        parts.append(f"{view.pixel_size[-1]:g} {view.length_label} a pixel")
+    if view.frame_interval:
+        parts.append(f"a frame every {view.frame_interval:g} {view.time_label}")
+    return " · ".join(parts)

@@ -1,0 +1,1 @@
+"""One function per figure, taking a result and optional Axes."""

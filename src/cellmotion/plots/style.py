@@ -1,0 +1,88 @@
+"""The one look of every figure. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
+
+from __future__ import annotations
+
+import functools
+import io
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, YELLOW = PALETTE = (
+    "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442",
+)  # fmt: skip
+INK, GREY = "#22272E", "#8B949E"
+PANEL = (4.6, 3.3)
+_SETTINGS: dict[Any, Any] = {
+    "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
+    "font.size": 9.5,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": INK,
+    "axes.linewidth": 0.8,
+    "lines.linewidth": 1.6,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "image.cmap": "viridis",
+    "svg.fonttype": "none",  # text stays editable
+    "svg.hashsalt": "cellmotion",
+    "text.parse_math": False,  # users' names may hold dollar signs
+}
+_drawing = threading.RLock()  # Matplotlib's settings are global, and it is not thread-safe
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    import matplotlib
+
+    with _drawing, matplotlib.rc_context(_SETTINGS):
+        yield
+
+
+def new_figure(size: tuple[float, float] = PANEL) -> Figure:
+    from matplotlib.figure import Figure
+
+    return Figure(size, layout="constrained")
+
+
+def plot(function: F) -> F:
+    """Draw in our style. The function's `ax` is made for it, on a new figure, if the caller gives none."""
+
+    @functools.wraps(function)
+    def draw(*args: Any, ax: Axes | None = None, **options: Any) -> Any:
+        with styled():
+            return function(*args, ax=ax or new_figure().add_subplot(), **options)
+
+    return cast(F, draw)
+
+
+NEW_AXES = cast("Axes", None)
+
+
+def render(drawn: Axes | Figure, kind: str) -> bytes:
+    """The whole figure as `png` or `svg`."""
+    figure: Any = drawn.get_figure(root=True)
+    buffer = io.BytesIO()
+    with styled():
+        figure.savefig(buffer, format=kind, dpi=200, metadata={"Date": None} if kind == "svg" else None)
+        figure.set_layout_engine("none")  # laid out once; doing it again would double the time
+    return buffer.getvalue()
+
+
+def plain_log_ticks(*axes: Any) -> None:
+    """Label logarithmic axes with plain numbers."""
+    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+    for axis in axes:
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,1 @@
+"""HTML from finished results. No science is computed here."""

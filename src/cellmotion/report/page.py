@@ -1,0 +1,98 @@
+"""A report as plain data, and its rendering to one HTML file that works offline."""
+
+from __future__ import annotations
+
+import base64
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+from cellmotion.core.version import __version__
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A headline figure."""
+
+    label: str
+    value: object
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure, saved under `name` and shown with its caption. `drawn` is its Axes or Figure."""
+
+    name: str
+    caption: str
+    drawn: Any
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str = ""
+    facts: list[Fact] = field(default_factory=list)
+    table: pd.DataFrame | None = None
+    pictures: list[Picture] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    subtitle: str
+    sections: list[Section]
+    facts: list[Fact] = field(default_factory=list)
+    player: Mapping[str, Any] | None = None
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [picture for section in self.sections for picture in section.pictures]
+
+
+def data_url(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def readable(value: object) -> str:
+    """A value as a person would write it: three significant digits, and a dash for none.
+
+    >>> readable(0.012345), readable(12345), readable(float("nan"))
+    ('0.0123', '12,345', '–')
+    """
+    value = value.item() if hasattr(value, "item") else value
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "–"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int) or (isinstance(value, float) and 1000 <= abs(value) < 1e9):
+        return f"{value:,.0f}"
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def render_page(page: Page, svgs: Mapping[str, bytes], notices: list[str], settings: Mapping[str, Any]) -> str:
+    """Every user's text is escaped. `svgs` holds each picture by name."""
+    from jinja2 import Environment, StrictUndefined
+    from markupsafe import Markup
+
+    def asset(name: str) -> Markup:
+        return Markup(files("cellmotion.report").joinpath("assets", name).read_text(encoding="utf-8"))
+
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["readable"] = readable
+    return environment.from_string(str(asset("page.html"))).render(
+        page=page,
+        images={name: data_url(svg, "image/svg+xml") for name, svg in svgs.items()},
+        notices=notices,
+        settings=settings,
+        asset=asset,
+        version=__version__,
+        today=date.today().isoformat(),
+    )

@@ -1,0 +1,130 @@
+"""The movie and its tracks, packed for the page's player within a fixed size."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import io
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cellmotion.core.executor import Workers, ordered_map
+from cellmotion.core.movie import Movie
+from cellmotion.core.progress import progress
+from cellmotion.core.tracks import Tracks
+from cellmotion.motion.kinematics import norms, velocities
+from cellmotion.plots.frames import Display, shrunk
+from cellmotion.report.page import data_url
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+PICTURE_BYTES = 11_000_000
+MOST_FRAMES = 400
+MOST_ROWS = 600_000
+MOST_DOUBTS = 40
+_FULL = 65535
+
+
+def player_data(
+    tracks: Tracks, movie: Movie | None, workers: Workers = None, corrections: Sequence[Sequence[Any]] | None = None
+) -> dict[str, Any]:
+    """Everything that player.js reads. With `corrections`, the page offers to review links and add more."""
+    frames = np.array(movie.frames) if movie else np.unique(tracks.frame)
+    stride = max(-(-len(frames) // MOST_FRAMES), -(-len(tracks) // MOST_ROWS), 1)
+    frames = frames[::stride]
+    shown = np.isin(tracks.frame, frames)
+    speed, tracks = norms(velocities(tracks))[shown], tracks.take(shown)
+    view = tracks.calibration
+    corner, far_corner = tracks.bounds[:, :-3:-1]
+    size = np.where(far_corner > corner, far_corner - corner, 1.0)
+    if movie:  # a pixel's centre lies half a pixel inside the picture
+        corner = corner - view.spacing(2)[::-1] / 2
+    xy = tracks.position[:, :-3:-1] - corner
+    low = xy.min(axis=0, initial=0)
+    span = np.maximum(xy.max(axis=0, initial=0) - low, size)
+    x, y = ((xy - low) / span * _FULL).T
+    fastest = float(np.nanmax(speed, initial=0)) or 1.0
+    place = np.searchsorted(frames, tracks.frame)
+    times = frames * (view.frame_interval or 1.0)
+    times[place] = tracks.times
+    columns = {
+        "x": x,
+        "y": y,
+        "frame": place,
+        "speed": np.nan_to_num(np.sqrt(speed / fastest) * (_FULL - 1), nan=_FULL),
+        "filled": tracks.filled,
+        "confidence": np.nan_to_num(tracks.confidence * 100, nan=101),
+    }
+    spacing = np.sqrt(np.prod(size) * len(frames) / max(len(tracks), 1))
+    sizes = tracks.numeric().get("diameter", np.zeros(0))
+    data = {
+        "frames": frames.tolist(),
+        "times": times.tolist(),
+        "pictures": _pictures(movie, frames.tolist(), workers) if movie else [],
+        "columns": {name: _packed(values) for name, values in columns.items()},
+        "ids": tracks.ids.tolist(),
+        "starts": tracks.starts.tolist(),
+        **_families(tracks),
+        **dict(zip(("width", "height"), size.tolist(), strict=True)),
+        "corner": corner.tolist(),
+        "low": low.tolist(),
+        "span": span.tolist(),
+        "radius": float(np.nanmedian(sizes) * 0.4 if np.isfinite(sizes).any() else min(spacing / 8, size.max() / 100)),
+        "fastest": fastest,
+        "lengthUnit": view.length_label,
+        "timeUnit": view.time_label,
+        "note": f"To keep this page small, it shows one frame in {stride}." if stride > 1 else "",
+    }
+    if corrections is not None:
+        zoom = float(np.clip(size.min() / (7 * spacing), 1.5, 10))
+        data["review"] = {"doubts": _doubts(tracks), "corrections": list(corrections), "zoom": zoom}
+    return data
+
+
+def _packed(values: np.ndarray) -> str:
+    steps = np.diff(np.rint(values.astype(float)).astype("<u2"), prepend=np.uint16(0))
+    return base64.b64encode(gzip.compress(steps.astype("<u2").tobytes(), 4, mtime=0)).decode()
+
+
+def _families(tracks: Tracks) -> dict[str, list[int]]:
+    """Each track's mother, and its first ancestor, whose colour it wears."""
+    last, first = tracks.lineage_links
+    mothers = np.full(len(tracks.ids), -1)
+    mothers[tracks.index[first]] = tracks.index[last]
+    family = np.where(mothers < 0, np.arange(len(mothers)), mothers)
+    while not np.array_equal(older := family[family], family):
+        family = older
+    return {"mothers": mothers.tolist(), "family": family.tolist()}
+
+
+def _doubts(tracks: Tracks) -> list[list[int]]:
+    """The rows at both ends of the least certain links."""
+    rows = np.flatnonzero(~tracks.filled)
+    source, target = (rows[end] for end in tracks.observed().links)
+    worst = np.argsort(tracks.confidence[target], kind="stable")[:MOST_DOUBTS]
+    return [[int(source[k]), int(target[k])] for k in worst if tracks.confidence[target[k]] < 0.95]
+
+
+def _pictures(movie: Movie, frames: list[int], workers: Workers) -> list[str]:
+    display, allowance = Display(movie), PICTURE_BYTES / len(frames)
+    middle = display.picture(frames[len(frames) // 2])
+    display.zoom *= _within(middle, 0.9 * allowance)[1]
+
+    def encode(frame: int) -> str:
+        return data_url(_within(display.picture(frame), allowance)[0], "image/jpeg")
+
+    return list(progress(ordered_map(encode, frames, workers), "Packing the movie", len(frames)))
+
+
+def _within(picture: Image.Image, allowance: float) -> tuple[bytes, float]:
+    """A JPEG no larger than the allowance, and the zoom that it took."""
+    zoom = 1.0
+    while True:
+        buffer = io.BytesIO()
+        (picture if zoom == 1 else shrunk(picture, zoom)).save(buffer, "JPEG", quality=72)
+        if buffer.tell() <= allowance:
+            return buffer.getvalue(), zoom
+        zoom *= 0.9

@@ -1,0 +1,1 @@
+"""Movies with exact truth."""

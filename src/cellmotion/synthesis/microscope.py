@@ -1,0 +1,109 @@
+"""Any tracks, filmed as fluorescent nuclei."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cellmotion.core import units
+from cellmotion.core.calibration import Calibration
+from cellmotion.core.errors import InputError
+from cellmotion.core.movie import Movie
+from cellmotion.core.parsing import Range
+from cellmotion.core.settings import Settings, setting
+from cellmotion.core.tracks import Tracks
+from cellmotion.synthesis.nuclei import Nuclei, chromatin, paint
+from cellmotion.synthesis.optics import defocus, expose, illumination, smooth_field
+
+MOST_PIXELS = 2**28
+_CAMERA_OFFSET = 100
+_CONDENSED = 0.78  # a nucleus is this much narrower, and as much denser, around a division
+_STEPS_PER_DIAMETER = 4
+
+
+@dataclass(frozen=True)
+class Filmed:
+    movie: Movie
+    masks: Movie
+    """Label k + 1 is the row of `truth` whose detection is k."""
+    truth: Tracks
+    """Where each cell is in the movie, stage jitter included."""
+
+
+class Microscope(Settings):
+    diameter: float = setting(16, "Mean width of a nucleus, in pixels.", ge=2, le=500)
+    variety: float = setting(
+        1.0, "How much nuclei differ in shape, texture and brightness; 0 for not at all.", ge=0, le=3
+    )
+    brightness: float = setting(120, "Photons that a typical nucleus gives in a pixel.", gt=0, le=1e6)
+    background: float = setting(80, "Photons of background in a pixel.", ge=0, le=1e6)
+    read_noise: float = setting(4, "Standard deviation of the camera's noise.", ge=0)
+    uneven_light: float = setting(0.3, "Share of the light that is lost toward the corners.", ge=0, le=1)
+    focus: Range = setting((0.7, 1.6), "Sigma of the blur, in pixels, which wanders over this range.")
+    bleaching: float = setting(0.004, "Share of the signal that fades with each frame.", ge=0, lt=1)
+    jitter: float = setting(0.3, "Standard deviation of the stage's error in each frame, in pixels.", ge=0)
+
+    def film(self, tracks: Tracks, rng: np.random.Generator) -> Filmed:
+        """Frames are rendered on demand, and come out the same in any order."""
+        truth, shape = self._placed(tracks)
+        spacing = truth.calibration.spacing(truth.ndim)
+        frames = tuple(range(int(truth.frame.min()), int(truth.frame.max()) + 1)) if len(truth) else (0,)
+        jitter = np.zeros((len(frames), truth.ndim))
+        jitter[:, -2:] = rng.normal(0, self.jitter, (len(frames), 2))
+        position = truth.position + (jitter * spacing)[truth.frame - frames[0]]
+        truth = replace(truth, position=position, detection=np.arange(len(truth)))
+        nuclei, textures, centres = self._nuclei(truth, rng), chromatin(rng), truth.pixels
+        light = illumination(shape, self.uneven_light, rng)
+        haze = self.background * (1 + 0.08 * smooth_field(shape, 8 * self.diameter, rng))
+        sway = np.sin(rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0.15, 0.3, len(frames))))
+        blur = np.interp(sway, [-1, 1], self.focus)
+        seeds, rows_in = rng.integers(2**63, size=len(frames)), truth.frame_rows()
+
+        def painted(frame: int) -> tuple[np.ndarray, np.ndarray]:
+            rows = rows_in.get(frame, np.zeros(0, int))
+            signal, labels = paint(shape, centres[rows], nuclei.take(rows), textures, spacing[0] / spacing[-1])
+            return signal, np.r_[0, rows + 1].astype(np.uint16 if len(truth) < 2**16 else np.uint32)[labels]
+
+        def image(frame: int) -> np.ndarray:
+            k = frame - frames[0]
+            signal = defocus(painted(frame)[0], blur[k]) * (self.brightness * (1 - self.bleaching) ** k)
+            counts = expose(light * (haze + signal), self.read_noise, np.random.default_rng(seeds[k]))
+            return np.rint(counts + _CAMERA_OFFSET).clip(0, 2**16 - 1).astype(np.uint16)[None]
+
+        movie = Movie(read=image, frames=frames, shape=shape, calibration=truth.calibration, name="synthetic")
+        masks = replace(movie, read=lambda frame: painted(frame)[1][None])
+        return Filmed(movie, masks, replace(truth, calibration=movie.calibration))
+
+    def _placed(self, tracks: Tracks) -> tuple[Tracks, tuple[int, ...]]:
+        """The tracks inside an image that starts at 0, and its shape."""
+        view = tracks.calibration
+        if view.pixel_size is None and view.length_unit != units.PIXEL:
+            steps = np.linalg.norm(np.diff(tracks.position, axis=0)[tracks.steps], axis=1)
+            usual = float(np.mean(steps)) if steps.any() else 1.0
+            pixel = float(f"{usual * _STEPS_PER_DIAMETER / self.diameter:.2g}")
+            view = replace(view, pixel_size=(pixel,) * tracks.ndim)
+        spacing, (low, high) = view.spacing(tracks.ndim), tracks.bounds
+        if view.field is None:
+            low, high = low - self.diameter * spacing[-1], high + self.diameter * spacing[-1]
+        shape = tuple(np.rint((high - low) / spacing).astype(int).tolist())
+        if np.prod(shape, dtype=float) > MOST_PIXELS:
+            raise InputError(f"The image would be {shape} pixels. Give a smaller --size, or a larger --pixel-size.")
+        view = Calibration(view.pixel_size, view.frame_interval, view.length_unit, view.time_unit)
+        return replace(tracks, position=tracks.position - low, calibration=view), shape
+
+    def _nuclei(self, truth: Tracks, rng: np.random.Generator) -> Nuclei:
+        """Each row's looks. Daughters take after their mother, and every nucleus turns slowly."""
+        looks = Nuclei.random(len(truth.ids), self.diameter, self.variety, rng)
+        last, first = truth.lineage_links
+        for k in np.argsort(truth.frame[first], kind="stable"):
+            mother, daughter = truth.index[last[k]], truth.index[first[k]]
+            looks.brightness[daughter] = looks.brightness[mother] ** 0.8 * rng.lognormal(0, 0.12 * self.variety)
+        nuclei = looks.take(truth.index)
+        dividing = np.isin(truth.track[last], truth.mothers)
+        condensed = np.ones(len(truth))
+        condensed[np.r_[last[dividing], first[dividing]]] = _CONDENSED
+        return replace(
+            nuclei,
+            radius=nuclei.radius * condensed,
+            brightness=nuclei.brightness / condensed**2,
+            angle=nuclei.angle + rng.normal(0, 0.04, len(truth.ids))[truth.index] * truth.frame,
+        )

@@ -1,0 +1,54 @@
+"""Inputs and comparisons that several test files use."""
+
+import importlib.util
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+
+def points(rows, **columns):
+    """A table from (frame, y, x) rows."""
+    return pd.DataFrame(rows, columns=["frame", "y", "x"]).assign(**columns)
+
+
+def walkers(cells=40, frames=12, step=1.0, side=200.0, missing=0.0, ndim=2, seed=0):
+    """Random walks, with the true cell in `cell_number`."""
+    rng = np.random.default_rng(seed)
+    position = rng.uniform(0, side, (cells, ndim)) + np.cumsum(rng.normal(0, step, (frames, cells, ndim)), axis=0)
+    table = pd.DataFrame(position.reshape(-1, ndim), columns=["z", "y", "x"][-ndim:])
+    table = table.assign(frame=np.repeat(np.arange(frames), cells), cell_number=np.tile(np.arange(cells), frames))
+    return table[rng.random(len(table)) >= missing].reset_index(drop=True).assign(id=lambda t: t.index)
+
+
+def links_of(tracks):
+    """Pairs of detection ids, from `Tracks` or from a table with `track`, `frame` and `id`."""
+    if isinstance(tracks, pd.DataFrame):
+        table = tracks.sort_values(["track", "frame"])
+        same = table.track.to_numpy()[1:] == table.track.to_numpy()[:-1]
+        return set(zip(table.id.to_numpy()[:-1][same], table.id.to_numpy()[1:][same], strict=True))
+    seen = tracks.observed()
+    return set(zip(*(seen.detection[end].tolist() for end in seen.links), strict=True))
+
+
+def spots(shape, centres, sigma=2.5, height=100.0, background=20.0, noise=2.0, seed=0):
+    """Gaussian spots on a noisy background."""
+    grid = np.indices(shape)
+    image = np.random.default_rng(seed).normal(background, noise, shape)
+    for centre in centres:
+        scaled = (grid.T - np.array(centre)) / sigma
+        image += height * np.exp(-0.5 * (scaled**2).sum(axis=-1)).T
+    return image.astype(np.float32)
+
+
+def misses(found, true):
+    """The distance from each true point to the nearest found one."""
+    return KDTree(found).query(true)[0]
+
+
+def yardstick(data):
+    """The independent scorer that lies beside the reference data."""
+    spec = importlib.util.spec_from_file_location("score", data.parent / "yardstick" / "score.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

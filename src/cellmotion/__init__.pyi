@@ -12,6 +12,9 @@ from .core.version import __version__ as __version__
 from .io.movies.opening import open_movie as open_movie
 from .io.reading import read_points as read_points
 from .io.reading import read_tracks as read_tracks
+from .network.model import Model as Model
+from .network.model import load_model as load_model
 from .pipeline.detect import detect as detect
 from .pipeline.link import link as link
 from .pipeline.synth import synth as synth
+from .pipeline.train import train as train

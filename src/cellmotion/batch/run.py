@@ -11,6 +11,7 @@ from cellmotion.core.notices import collect_notices
 from cellmotion.io.movies.formats import is_image
 from cellmotion.io.movies.opening import open_movies
 from cellmotion.io.movies.options import MovieOptions
+from cellmotion.pipeline.detect import refuse_one_map_for_several
 from cellmotion.pipeline.run import RUN, RunResult, run_movie
 
 
@@ -26,6 +27,7 @@ def run(
     reading = MovieOptions.take(options)
     with collect_notices() as notices:
         movies = [one for source in _sources(movie) for one in open_movies(source, reading)]
+    refuse_one_map_for_several(options, movies)
     if len(movies) == 1:
         return run_movie(movies[0], out, reading, options, workers, notices)
     names = folder_names([one.name for one in movies])

@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "Make a synthetic scratch assay and track it.",
     "run": "From movies to tracks, tables, figures and a report.",
     "detect": "Find the cells in each frame of a movie.",
+    "train": "Teach the detector a new microscope from clicks.",
     "link": "Link points into tracks.",
     "synth": "Render a movie with exact truth.",
 }

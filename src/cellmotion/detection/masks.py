@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellmotion.core.errors import InputError
+from cellmotion.core.labels import label_centroids
 from cellmotion.core.settings import setting
 from cellmotion.detection.base import Detector, Found
 
@@ -18,10 +19,7 @@ class Masks(Detector):
 
     def find(self, channels: np.ndarray, aspect: np.ndarray) -> Found:
         labels = self.labels(channels)
-        pixels = np.nonzero(labels)
-        owner = labels[pixels]
-        area = np.bincount(owner)[1:]
-        position = np.column_stack([np.bincount(owner, axis)[1:] / area for axis in pixels])
+        position, area = label_centroids(labels)
         return Found(position, {"area" if labels.ndim == 2 else "volume": area}, labels=labels)
 
     def labels(self, channels: np.ndarray) -> np.ndarray:

@@ -46,20 +46,20 @@ def _only_table_options(options: dict[str, Any]) -> TableOptions:
 def as_tracks(source: Any, options: TableOptions | None = None) -> Tracks:
     options = options or TableOptions()
     with _naming(source):
-        return calibrated(source if isinstance(source, Tracks) else _spots(source, options).tracks(), options)
+        return calibrated(source if isinstance(source, Tracks) else as_spots(source, options).tracks(), options)
 
 
 def as_detections(source: Any, options: TableOptions | None = None) -> Detections:
     options = options or TableOptions()
     with _naming(source):
-        return calibrated(source if isinstance(source, Detections) else _spots(source, options).detections(), options)
+        return calibrated(source if isinstance(source, Detections) else as_spots(source, options).detections(), options)
 
 
 def _naming(source: Any) -> Any:
     return within(Path(source).name) if isinstance(source, str | os.PathLike) else nullcontext()
 
 
-def _spots(source: Any, options: TableOptions) -> Spots:
+def as_spots(source: Any, options: TableOptions) -> Spots:
     import pandas as pd
 
     if isinstance(source, str | os.PathLike):

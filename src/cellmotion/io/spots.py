@@ -27,6 +27,8 @@ class Spots(Rows):
 
     roles: Mapping[str, pd.Series] = field(default_factory=dict)
     links: tuple[np.ndarray, np.ndarray] | None = None
+    first_frame: int = 0
+    """The number that the file's program gives to a movie's first frame."""
 
     def _rows(self, rows: np.ndarray | slice = slice(None)) -> dict[str, Any]:
         return self._selected(rows) | {"calibration": self.calibration}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cellmotion.core.detections import Detections
+from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike, protect_inputs
 from cellmotion.core.movie import Movie
@@ -19,11 +20,14 @@ from cellmotion.detection.registry import DETECTORS
 from cellmotion.detection.scanning import scan
 from cellmotion.io.movies.opening import open_movies, single_movie
 from cellmotion.io.movies.options import MovieOptions
-from cellmotion.pipeline.options import Accepted, paths_among
+from cellmotion.io.movies.writing import movie_writer
+from cellmotion.network.prepare import resize
+from cellmotion.pipeline.options import Accepted, input_files
 
 
 class DetectorChoice(Settings):
-    detector: Any = setting(None, f"One of {', '.join(DETECTORS.names)}. Default: blob.")
+    detector: Any = setting(None, f"One of {', '.join(DETECTORS.names)}. Default: unet in 2D, and blob in 3D.")
+    save_map: Any = setting(None, "Save the unet's probability maps as this 8-bit TIFF stack.")
     images: Any = setting(None, "With masks: the movie in which to measure intensities.")
 
 
@@ -36,6 +40,7 @@ class DetectStep:
 
     detector: Detector
     images: Movie | None
+    save_map: PathLike | None
 
     @classmethod
     def take(cls, options: dict[str, Any], movie: Movie, reading: MovieOptions) -> DetectStep:
@@ -43,10 +48,23 @@ class DetectStep:
         images = None
         if choice.images is not None:
             images = single_movie(choice.images, reading.replace(channel=None, axes=None))
-        return cls(DETECTORS.take(choice.detector or "blob", options), images)
+        detector = DETECTORS.take(choice.detector or ("unet" if movie.ndim == 2 else "blob"), options)
+        if choice.save_map is not None and detector.name != "unet":
+            raise InputError(f"The detector {detector.name} makes no probability map. Leave out --save-map.")
+        protect_inputs([choice.save_map] if choice.save_map else [], [*movie.sources, *dict(detector).values()])
+        return cls(detector, images, choice.save_map)
 
-    def resolved(self, movie: Movie, workers: Workers) -> DetectStep:
-        return replace(self, detector=self.detector.resolved(movie, workers))
+    def apply(self, movie: Movie, workers: Workers) -> tuple[Detections, Detector]:
+        """The detections, and the detector with every setting as resolved."""
+        detector = self.detector.resolved(movie, workers)
+        if self.save_map is None:
+            return scan(movie, detector, workers, self.images), detector
+        with movie_writer(self.save_map, movie) as write:
+
+            def save(probability: np.ndarray) -> None:
+                write(np.rint(255 * resize(probability, movie.shape)).astype(np.uint8))
+
+            return scan(movie, detector, workers, self.images, save), detector
 
 
 def detect(
@@ -66,19 +84,28 @@ def detect(
     from cellmotion.io.formats import write_rows
 
     options = DETECT.gather(options, settings)
-    other_inputs = paths_among([settings, *options.values()])
+    other_inputs = [settings, *input_files(options)]
     reading = MovieOptions.take(options)
     found = {}
-    for one in open_movies(movie, reading):
+    movies = open_movies(movie, reading)
+    refuse_one_map_for_several(options, movies)
+    for one in movies:
         remaining = dict(options)
         step = DetectStep.take(remaining, one, reading)
         DETECT.finish(remaining)
         protect_inputs([out] if out else [], [*one.sources, *other_inputs])
-        found[one.name] = scan(one, step.resolved(one, workers).detector, workers, step.images)
+        found[one.name] = step.apply(one, workers)[0]
     points = next(iter(found.values())) if len(found) == 1 else _joined(found)
     if out is not None:
         write_rows(points, Path(out))
     return points
+
+
+def refuse_one_map_for_several(options: dict[str, Any], movies: list[Movie]) -> None:
+    if len(movies) > 1 and options.get("save_map"):
+        raise InputError(
+            "--save-map names one file, and there are several movies. Give one, or choose with --position."
+        )
 
 
 def _joined(found: dict[str, Detections]) -> Detections:

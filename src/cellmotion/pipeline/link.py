@@ -20,7 +20,7 @@ from cellmotion.io.tables.options import TableOptions
 from cellmotion.linking.base import Evidence, Linked, Linker, Scorer
 from cellmotion.linking.cleanup import Cleanup
 from cellmotion.linking.registry import DEFAULT_LINKER, LINKERS, SCORERS
-from cellmotion.pipeline.options import Accepted, paths_among, recorded
+from cellmotion.pipeline.options import Accepted, input_files, recorded
 
 
 class LinkerChoice(Settings):
@@ -72,7 +72,7 @@ def link(
     the points' length unit. Each movie of a `movie` column is linked by itself.
     """
     options = LINK.gather(options, settings)
-    protect_inputs([out] if out else [], paths_among([points, settings, *options.values()]))
+    protect_inputs([out] if out else [], [points, settings, *input_files(options)])
     reading, step = TableOptions.take(options), LinkStep.take(options)
     LINK.finish(options)
     linked = {}

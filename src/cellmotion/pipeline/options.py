@@ -87,13 +87,18 @@ def recorded(*parts: Settings | Mapping[str, Any] | None) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for part in parts:
         flat |= dict(part or {})
-    return {name: _storable(value) for name, value in flat.items()}
+    return {name: _storable(name, value) for name, value in flat.items()}
 
 
-def _storable(value: Any) -> Any:
-    if isinstance(value, os.PathLike):
+def _storable(name: str, value: Any) -> Any:
+    if isinstance(value, os.PathLike) or (name in _PATH_SETTINGS and paths_among([value])):
         return str(Path(value).resolve())
     return value if isinstance(value, str | int | float | tuple | list | dict) else None
+
+
+def input_files(options: Mapping[str, Any]) -> list[Path]:
+    """The files that options name as inputs."""
+    return paths_among(value for name, value in options.items() if name in _PATH_SETTINGS)
 
 
 def paths_among(values: Iterable[Any]) -> list[Path]:

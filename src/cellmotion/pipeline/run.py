@@ -12,7 +12,6 @@ from cellmotion.core.files import PathLike
 from cellmotion.core.movie import Movie
 from cellmotion.core.notices import collect_notices, notify
 from cellmotion.core.tracks import Tracks
-from cellmotion.detection.scanning import scan
 from cellmotion.io.formats import write_rows
 from cellmotion.io.movies.options import MovieOptions
 from cellmotion.linking.base import Evidence
@@ -21,7 +20,8 @@ from cellmotion.motion.per_frame import per_frame
 from cellmotion.motion.per_track import per_track
 from cellmotion.pipeline.detect import DETECT, DetectStep
 from cellmotion.pipeline.link import LINK, LinkerChoice, LinkStep
-from cellmotion.pipeline.options import Accepted, paths_among, recorded
+from cellmotion.pipeline.options import Accepted, input_files, recorded
+from cellmotion.pipeline.presets import PresetChoice, with_preset
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.report.motion import headline, tracks_section
 from cellmotion.report.page import Page
@@ -30,7 +30,7 @@ from cellmotion.report.player import player_data
 if TYPE_CHECKING:
     import pandas as pd
 
-RUN = Accepted("run", (*DETECT.groups, LinkerChoice, Cleanup), DETECT.registries + LINK.registries)
+RUN = Accepted("run", (*DETECT.groups, LinkerChoice, Cleanup, PresetChoice), DETECT.registries + LINK.registries)
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ def run_movie(
     movie: Movie, out: PathLike, reading: MovieOptions, options: dict[str, Any], workers: Workers, notices: list[str]
 ) -> RunResult:
     """`options` holds all but the movie's own, and `notices` what was said while opening it."""
-    inputs, images = [*movie.sources, *paths_among(options.values())], options.get("images")
-    options = dict(options)
+    inputs, images = [*movie.sources, *input_files(options)], options.get("images")
+    options = with_preset(options, movie)
     detecting, linking = DetectStep.take(options, movie, reading), LinkStep.take(options)
     RUN.finish(options)
     folder = ResultsFolder(out, inputs)
@@ -55,8 +55,7 @@ def run_movie(
     with collect_notices() as said:
         if missing := movie.calibration.missing():
             notify(missing)
-        detecting = detecting.resolved(movie, workers)
-        points = scan(movie, detecting.detector, workers, detecting.images)
+        points, detector = detecting.apply(movie, workers)
         clock.append(time.perf_counter())
         linked = linking.apply(points, Evidence(workers=workers))
         clock.append(time.perf_counter())
@@ -66,8 +65,8 @@ def run_movie(
     cells, frames = per_track(tracks), per_frame(tracks, movie.frames)
     folder.table("per_track", cells, tracks.calibration)
     folder.table("per_frame", frames, tracks.calibration)
-    choice = {"detector": detecting.detector.name, "images": images}
-    settings = recorded(choice, detecting.detector, linking.record(linked), reading)
+    choice = {"detector": detector.name, "images": images}
+    settings = recorded(choice, detector, linking.record(linked), reading)
     page = Page(
         movie.name,
         _describe(movie),

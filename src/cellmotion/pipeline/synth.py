@@ -14,7 +14,7 @@ from cellmotion.core.progress import progress
 from cellmotion.core.settings import Settings, flag, setting
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.formats import write_rows
-from cellmotion.io.movies.writing import write_movie
+from cellmotion.io.movies.writing import movie_writer
 from cellmotion.io.reading import as_tracks, calibrated
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.pipeline.options import Accepted, paths_among, recorded
@@ -62,8 +62,9 @@ def synth(
     truth = replace(filmed.truth, frame=filmed.truth.frame - filmed.movie.frames[0])
     write_rows(truth, folder.file("truth.csv"))
     for name, movie in (("movie", filmed.movie), ("masks", filmed.masks)):
-        frames = progress(ordered_map(movie.read, movie.frames, workers), f"Rendering {name}.tif", len(movie))
-        write_movie(frames, movie, folder.file(f"{name}.tif"))
+        with movie_writer(folder.file(f"{name}.tif"), movie) as write:
+            for frame in progress(ordered_map(movie.read, movie.frames, workers), f"Rendering {name}.tif", len(movie)):
+                write(frame)
     scale_settings = {name: getattr(scale, name) for name in CalibrationOptions.model_fields}
     folder.finish("synth", recorded(choice, population if choice.tracks is None else None, microscope, scale_settings))
     return filmed

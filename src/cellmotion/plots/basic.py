@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@plot
+@plot()
 def curves(x: Any, series: Mapping[str, Any], x_label: str, y_label: str, *, ax: Axes = NEW_AXES) -> Axes:
     """Named series against one x. The y axis includes 0."""
     for name, values in series.items():
@@ -25,7 +25,7 @@ def curves(x: Any, series: Mapping[str, Any], x_label: str, y_label: str, *, ax:
     return ax
 
 
-@plot
+@plot()
 def histogram(values: Any, label: str, counted: str = "tracks", *, ax: Axes = NEW_AXES) -> Axes:
     """The finite values, with their median marked."""
     values = np.asarray(values, float)

@@ -53,15 +53,18 @@ def new_figure(size: tuple[float, float] = PANEL) -> Figure:
     return Figure(size, layout="constrained")
 
 
-def plot(function: F) -> F:
-    """Draw in our style. The function's `ax` is made for it, on a new figure, if the caller gives none."""
+def plot(size: tuple[float, float] = PANEL) -> Callable[[F], F]:
+    """Draw in our style. If the caller gives no `ax`, one is made on a new figure of `size` inches."""
 
-    @functools.wraps(function)
-    def draw(*args: Any, ax: Axes | None = None, **options: Any) -> Any:
-        with styled():
-            return function(*args, ax=ax or new_figure().add_subplot(), **options)
+    def decorate(function: F) -> F:
+        @functools.wraps(function)
+        def draw(*args: Any, ax: Axes | None = None, **options: Any) -> Any:
+            with styled():
+                return function(*args, ax=ax or new_figure(size).add_subplot(), **options)
 
-    return cast(F, draw)
+        return cast(F, draw)
+
+    return decorate
 
 
 NEW_AXES = cast("Axes", None)

@@ -29,7 +29,7 @@ def _some_tracks(tracks: Tracks) -> Tracks:
     return tracks.take(tracks.index % (len(tracks) // _MOST_STEPS + 1) == 0)
 
 
-@plot
+@plot()
 def track_map(tracks: Tracks, *, ax: Axes = NEW_AXES) -> Axes:
     """Paths in the field of view, coloured by time."""
     from matplotlib.collections import LineCollection
@@ -49,7 +49,7 @@ def track_map(tracks: Tracks, *, ax: Axes = NEW_AXES) -> Axes:
     return ax
 
 
-@plot
+@plot()
 def origin_plot(tracks: Tracks, *, ax: Axes = NEW_AXES) -> Axes:
     """Up to 150 paths, all moved to start at the origin."""
     from matplotlib.collections import LineCollection

@@ -1,6 +1,8 @@
-"""Movies as ImageJ hyperstacks."""
+"""Movies as ImageJ hyperstacks, written a frame at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,24 @@ from cellmotion.core.files import PathLike, written_whole
 from cellmotion.core.movie import Movie
 
 
-def write_movie(frames: Iterable[np.ndarray], like: Movie, path: PathLike) -> None:
-    """Write one-channel frames, one in memory at a time, with the length and calibration of `like`."""
+@contextmanager
+def movie_writer(path: PathLike, like: Movie) -> Iterator[Callable[[np.ndarray], None]]:
+    """A function to call with each one-channel frame, for a file with the size and calibration of `like`."""
+    with written_whole(path) as partial:
+        offset = None
+
+        def write(frame: np.ndarray) -> None:
+            nonlocal offset
+            offset = offset or _lay_out(partial, like, frame.dtype)
+            with partial.open("r+b") as file:
+                file.seek(offset)
+                offset += file.write(frame.tobytes())
+
+        yield write
+
+
+def _lay_out(path: Path, like: Movie, dtype: np.dtype) -> int:
+    """Write the file with room for its pixels, and return where they start."""
     import tifffile
 
     view = like.calibration
@@ -21,16 +39,14 @@ def write_movie(frames: Iterable[np.ndarray], like: Movie, path: PathLike) -> No
         metadata |= {"unit": view.length_unit} | ({"spacing": spacing[0]} if like.ndim == 3 else {})
     if view.time_unit != units.FRAME and view.frame_interval:
         metadata |= {"finterval": view.frame_interval, "tunit": view.time_unit}
-    planes = (plane for frame in frames for plane in frame.reshape(-1, *like.shape[-2:]))
-    first = next(planes)
-    with written_whole(path) as partial:
-        tifffile.imwrite(
-            partial,
-            (plane for part in ([first], planes) for plane in part),
-            shape=(len(like), *like.shape),
-            dtype=first.dtype,
-            photometric="minisblack",
-            imagej=first.dtype in (np.uint8, np.uint16, np.float32),
-            resolution=tuple(1 / spacing[:-3:-1]),
-            metadata=metadata,
-        )
+    offset, _ = tifffile.imwrite(
+        path,
+        shape=(len(like), *like.shape),
+        dtype=dtype,
+        photometric="minisblack",
+        imagej=dtype in (np.uint8, np.uint16, np.float32),
+        resolution=tuple(1 / spacing[:-3:-1]),
+        metadata=metadata,
+        returnoffset=True,
+    )
+    return int(offset)

@@ -25,6 +25,8 @@ class Dialect:
     ignores: str = ""
     """Columns that are bookkeeping, or that we compute ourselves."""
 
+    first_frame: int = 0
+
     def columns(self, header: Sequence[str]) -> dict[str, int]:
         """The column of each role that the header has."""
         keys = [split_header(name)[0] for name in header]
@@ -59,12 +61,14 @@ DIALECTS = (
         _POSITION
         | {"track": "trackid parent", "id": "id", "frame": "timeindex", "step": "time", "length_unit": "unit"},
         ignores="category|collection",
+        first_frame=1,
     ),
     Dialect(
         "Manual Tracking",
         "x y track frame",
         _XYZ | {"track": "track(n|no|nr|number)", "frame": "(slice|timesample)(n|no|nr|number)?"},
         ignores="line|distance|velocity",
+        first_frame=1,
     ),
     Dialect(
         "MTrackJ",

@@ -55,6 +55,7 @@ def interpret(table: pd.DataFrame, options: TableOptions) -> Spots:
         movie=movie,
         measured=_measured(table, header, dialect, set(places.values())),
         calibration=replace(view, frame_interval=interval),
+        first_frame=dialect.first_frame,
         roles={role: values for role, values in column.items() if role not in ("z", "y", "x")},
     )
 

@@ -1,0 +1,1 @@
+"""Teaching the U-Net a new microscope from clicks."""

@@ -1,0 +1,203 @@
+"""Training a detector within a time budget, and checking it on clicks that it never saw."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cellmotion.core.errors import InputError, require
+from cellmotion.core.movie import combine
+from cellmotion.core.notices import inform
+from cellmotion.core.settings import Settings, setting
+from cellmotion.detection.base import Found
+from cellmotion.detection.learning.annotation import Annotated, check_clicks, clicked_region, size_and_polarity
+from cellmotion.detection.learning.recipes import RECIPES, Recipe
+from cellmotion.detection.learning.tiles import Lesson, Tiles
+from cellmotion.detection.mapping import find_nuclei, zoom_for
+from cellmotion.evaluation.points import Tally, match_points
+from cellmotion.network.model import Card, Model, bundled_model, load_model
+from cellmotion.network.prepare import flatten, rescale_points, resize, zoomed_shape
+
+_HELD_OUT = 0.15
+_FINE_TUNING_RATE = 4e-4
+_LOOK_AROUND = 0.3  # the share of the budget after which the network is asked what lies beyond the clicks
+_FEW_UNCLICKED = 0.15
+_THRESHOLDS = np.linspace(0.05, 0.8, 31)
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A frame with what the model finds in it, for a picture of its mistakes."""
+
+    example: Annotated
+    right: np.ndarray
+    spurious: np.ndarray
+    missed: np.ndarray
+    held_out: np.ndarray
+    """A mask, at the network's scale."""
+
+
+class Training(Settings):
+    seconds: float = setting(60, "The time budget.", gt=0)
+    start: Any = setting(None, "bundled, scratch, or a model file. Default: bundled, or scratch for jameson2021.")
+    recipe: str = setting("default", f"One of {', '.join(RECIPES)}.")
+    diameter: float | None = setting(None, "Width of a nucleus, in pixels. Default: estimated.", ge=3, le=1000)
+    seed: int = setting(0, "Seed of the random choices.", ge=0)
+
+    def train(self, examples: list[Annotated], threads: int, started: float) -> tuple[Model, list[Checked]]:
+        """`started` is when the budget began, by `time.monotonic`."""
+        if self.recipe not in RECIPES:
+            raise InputError(f"There is no recipe '{self.recipe}'. Choose from: {', '.join(RECIPES)}.")
+        check_clicks(examples)
+        require("torch", "train"), require("onnx", "train")
+        from cellmotion.network.export import to_model, with_card
+        from cellmotion.network.optimise import Schedule, optimise, starting_network, torch_threads
+
+        recipe, start = RECIPES[self.recipe], self._start()
+        diameter, dark = size_and_polarity(examples)
+        diameter = round(self.diameter or diameter, 1)
+        card = recipe.card.replace(diameter=diameter, dark=dark)
+        inform(f"Learning {'dark' if dark else 'bright'} nuclei about {diameter:g} px wide.")
+        examples = [_without_repeated_channels(example) for example in examples]
+        lessons = [_lesson(example, card, start, threads) for example in examples]
+        held_out = [_strip(lesson) for lesson in lessons]
+        regions = [lesson.known for lesson in lessons]
+        for lesson, strip in zip(lessons, held_out, strict=True):
+            lesson.known = lesson.known & ~strip
+
+        def found_by(model: Model) -> list[Found]:
+            return [
+                find_nuclei(model, e.channels, diameter, dark, _THRESHOLDS[0], card.locate, threads) for e in examples
+            ]
+
+        architecture = card.architecture.replace(inputs=len(examples[0].channels))
+        tiles = Tiles(lessons, recipe, diameter * zoom_for(card, diameter), dark, np.random.default_rng(self.seed))
+        with torch_threads(threads):
+            network = starting_network(architecture, start, self.seed)
+            left = self.seconds - (time.monotonic() - started) - _closing_seconds(recipe, lessons)
+            rate = recipe.rate if start is None or recipe.optimiser == "sgd" else _FINE_TUNING_RATE
+            schedule = Schedule(rate, max(left, 0.2 * self.seconds), optimiser=recipe.optimiser, loss=recipe.loss)
+            looked = False
+            for spent, _ in optimise(network, iter(tiles), schedule):
+                if spent > _LOOK_AROUND and not looked:
+                    looked = True
+                    for k, seen in enumerate(found_by(to_model(network, card))):
+                        regions[k] = _widened(regions[k], seen, examples[k], diameter)
+                        lessons[k].known = regions[k] & ~held_out[k]
+            model = to_model(network, card)
+        found, tested = found_by(model), [region & strip for region, strip in zip(regions, held_out, strict=True)]
+        threshold, tally = _best_threshold(found, examples, tested, diameter)
+        scores = {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1, "held_out_clicks": tally.true}
+        card = model.card.replace(
+            threshold=threshold,
+            scores={name: round(float(np.nan_to_num(value)), 4) for name, value in scores.items()},
+            trained_on=f"{sum(len(e.clicks) for e in examples)} clicks in {len(examples)} frames",
+        )
+        checks = [_checked(found[k], e, regions[k], held_out[k], threshold, diameter) for k, e in enumerate(examples)]
+        return with_card(model.content, card), checks
+
+    def _start(self) -> Model | None:
+        start = self.start or ("bundled" if self.recipe == "default" else "scratch")
+        if start == "scratch":
+            return None
+        model = bundled_model() if start == "bundled" else load_model(start)
+        if model.card.architecture.replace(inputs=1) != RECIPES[self.recipe].card.architecture:
+            raise InputError(f"The starting model is not of the recipe {self.recipe}. Give --start scratch.")
+        return model
+
+
+def _without_repeated_channels(example: Annotated) -> Annotated:
+    """Grey images are often saved as colour."""
+    grey = (example.channels == example.channels[0]).all()
+    return Annotated(example.frame, example.channels[:1], example.clicks, example.diameters) if grey else example
+
+
+def _lesson(example: Annotated, card: Card, start: Model | None, threads: int) -> Lesson:
+    assert card.diameter and card.dark is not None
+    zoom, size = zoom_for(card, card.diameter), example.channels.shape[1:]
+    shape = zoomed_shape(size, zoom)
+    flat = [flatten(resize(channel, shape) * (-1 if card.dark else 1)) for channel in example.channels]
+    diameters = example.diameters
+    if diameters is None:  # clicks carry no size, so keep what the starting model knows of it
+        diameters = np.full(len(example.clicks), card.diameter)
+        if start is not None and start.card.architecture.inputs == 1:
+            seen = find_nuclei(start, combine(example.channels)[None], card.diameter, card.dark, 0.2, threads=threads)
+            found, clicked = match_points(seen.position, example.clicks, card.diameter / 2)
+            diameters[clicked] = seen.measured["diameter"][found]
+    centres = rescale_points(example.clicks, size, shape)
+    relative = np.array([image / np.float32(contrast) for image, contrast in flat])
+    return Lesson(relative, centres, diameters * zoom, clicked_region(centres, shape, card.diameter * zoom))
+
+
+def _closing_seconds(recipe: Recipe, lessons: list[Lesson]) -> float:
+    """About how long exporting, checking and drawing will take."""
+    megapixels = sum(lesson.known.size for lesson in lessons) / 1e6
+    return 1.5 + megapixels * (0.2 if recipe.card.architecture.stem > 1 else 2.5)
+
+
+def _strip(lesson: Lesson) -> np.ndarray:
+    """A mask of the band, across the longer side of the clicks, that is kept out of training."""
+    axis = int(np.argmax(np.ptp(lesson.centres, axis=0)))
+    low, high = np.quantile(lesson.centres[:, axis], [0.6, 0.6 + _HELD_OUT])
+    along = np.expand_dims(np.arange(lesson.known.shape[axis]), 1 - axis)
+    return np.broadcast_to((along >= np.floor(low)) & (along <= np.ceil(high)), lesson.known.shape)
+
+
+def _in(mask: np.ndarray, points: np.ndarray, example: Annotated) -> np.ndarray:
+    place = np.rint(rescale_points(points, example.channels.shape[1:], mask.shape)).astype(int)
+    return np.asarray(mask[*np.clip(place, 0, np.array(mask.shape) - 1).T])
+
+
+def _widened(region: np.ndarray, found: Found, example: Annotated, diameter: float) -> np.ndarray:
+    """If few cells lie beyond the clicks, the whole frame was annotated, and its empty parts are worth learning.
+
+    Whatever the network is sure of out there still stays unlearned.
+    """
+    score, beyond = found.measured["score"], ~_in(region, found.position, example)
+    at_clicks = score[match_points(found.position, example.clicks, diameter / 2)[0]]
+    if len(at_clicks) < len(example.clicks) / 2:
+        return region
+    cells = found.position[beyond & (score >= np.quantile(at_clicks, 0.1))]
+    if len(cells) > _FEW_UNCLICKED * len(example.clicks):
+        return region
+    widened, zoom = np.ones_like(region), len(region) / example.channels.shape[1]
+    for y, x in np.rint(cells * zoom).astype(int):
+        reach = int(diameter * zoom)
+        widened[max(y - reach, 0) : y + reach, max(x - reach, 0) : x + reach] = False
+    return np.asarray(widened | region)
+
+
+def _checked(
+    found: Found, example: Annotated, region: np.ndarray, held_out: np.ndarray, threshold: float, diameter: float
+) -> Checked:
+    points = found.position[found.measured["score"] >= threshold]
+    right, clicked = match_points(points, example.clicks, 0.6 * diameter)
+    spurious = np.delete(points, right, axis=0)
+    return Checked(
+        example,
+        example.clicks[clicked],
+        spurious[_in(region, spurious, example)],
+        np.delete(example.clicks, clicked, axis=0),
+        held_out,
+    )
+
+
+def _best_threshold(
+    found: list[Found], examples: list[Annotated], tested: list[np.ndarray], diameter: float
+) -> tuple[float, Tally]:
+    """The middle of the range in which F1 is best; with few clicks that range is wide, and its edges are luck."""
+    tallies = []
+    for threshold in _THRESHOLDS:
+        counts = np.zeros(3, int)
+        for one, example, mask in zip(found, examples, tested, strict=True):
+            check = _checked(one, example, mask, mask, threshold, diameter)
+            counts += [_in(mask, points, example).sum() for points in (check.right, check.spurious, check.missed)]
+        right, spurious, missed = counts.tolist()
+        tallies.append(Tally(right, right + spurious, right + missed))
+    mistakes = np.array([tally.found + tally.true - 2 * tally.right for tally in tallies])
+    belief = np.exp(-(mistakes - mistakes.min()) / np.sqrt(mistakes.min() + 1))
+    best = round(float(belief @ np.arange(len(belief)) / belief.sum()))
+    return round(float(_THRESHOLDS[best]), 3), tallies[best]

@@ -1,0 +1,1 @@
+"""The one U-Net: its input, definition, training, model file and tiled inference."""

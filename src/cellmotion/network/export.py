@@ -1,0 +1,49 @@
+"""Between PyTorch networks and model files. Importing this module needs the `train` extra."""
+
+import copy
+import io
+import warnings
+
+import onnx
+import torch
+
+from cellmotion.network.model import CARD_KEY, UNSIGNED, Card, Model, signed
+from cellmotion.network.unet import UNet
+
+
+def to_model(network: UNet, card: Card) -> Model:
+    plain = copy.deepcopy(network).to("cpu", memory_format=torch.contiguous_format)
+    plain.fold_normalisation()
+    shape = network.architecture
+    buffer, free = io.BytesIO(), {0: "batch", 2: "y", 3: "x"}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but takes 0.1 s where the new takes 5
+        torch.onnx.export(
+            plain,
+            torch.zeros(1, shape.inputs, shape.stride, shape.stride),
+            buffer,
+            dynamo=False,
+            opset_version=17,
+            input_names=["image"],
+            output_names=["maps"],
+            dynamic_axes={"image": free, "maps": free},
+        )
+    return with_card(buffer.getvalue(), card.replace(architecture=shape))
+
+
+def with_card(content: bytes, card: Card) -> Model:
+    graph = onnx.load_from_string(content)
+    onnx.helper.set_model_props(graph, {CARD_KEY: card.model_dump_json(), "checksum": UNSIGNED.decode()})
+    return Model(signed(graph.SerializeToString()), card)
+
+
+def to_network(model: Model, inputs: int) -> UNet:
+    """A trainable copy. A one-channel network given more channels starts by seeing their mean."""
+    stored = onnx.load_from_string(model.content).graph.initializer
+    weights = {tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in stored}
+    network = UNet(model.card.architecture.replace(inputs=inputs))
+    if inputs != model.card.architecture.inputs:
+        first = next(iter(network.state_dict()))
+        weights[first] = weights[first].sum(1, keepdim=True).repeat(1, inputs, 1, 1) / inputs
+    network.load_state_dict(weights)
+    return network

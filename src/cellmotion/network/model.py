@@ -1,0 +1,106 @@
+"""A trained network as one ONNX file that carries everything needed to apply it."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+import re
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any, Literal
+
+import numpy as np
+
+from cellmotion.core.errors import InputError, reading
+from cellmotion.core.files import PathLike, existing, written_whole
+from cellmotion.core.settings import Settings
+from cellmotion.core.version import FORMAT_VERSION
+from cellmotion.network.architecture import Architecture
+
+CARD_KEY = "cellmotion"
+MOST_BYTES = 500_000_000
+UNSIGNED = b"sha256:" + b"0" * 64
+"""Stands in the file while its checksum is computed. Damaged weights would otherwise load and give nonsense."""
+
+
+class Card(Settings):
+    """What a model is for, and how its input is prepared."""
+
+    format_version: int = FORMAT_VERSION
+    finds: Literal["nuclei", "links"] = "nuclei"
+    architecture: Architecture = Architecture()
+    threshold: float = 0.5
+    diameter: float | None = None
+    """The width of the nuclei that it learned from, in their own pixels; None for a general model."""
+    network_diameter: float | None = None
+    """Frames are rescaled to make nuclei this wide; None for never."""
+    dark: bool | None = None
+    locate: Literal["peaks", "crocker-grier"] = "peaks"
+    tile: int = 1536
+    overlap: float | None = None
+    """The share of a tile that its neighbour also covers; None for enough to leave no seam."""
+    trained_on: str = ""
+    scores: dict[str, float] = {}  # noqa: RUF012
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A network, run by ONNX Runtime. Its file holds weights and executes no code."""
+
+    content: bytes = field(repr=False)
+    card: Card
+
+    @classmethod
+    def from_bytes(cls, content: bytes, name: str) -> Model:
+        remedy = "Copy it again, or make a new one with 'cellmotion train'."
+        signature = re.search(rb"sha256:[0-9a-f]{64}", content[-200:])
+        if not signature or signed(content.replace(signature[0], UNSIGNED)) != content:
+            raise InputError(f"{name} is damaged, or is not a cellmotion model. {remedy}")
+        with reading(name, remedy):
+            card = json.loads(_session(content, 1).get_modelmeta().custom_metadata_map[CARD_KEY])
+        if card["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{name} comes from a newer cellmotion. Upgrade to use it.")
+        return cls(content, Card(**card))
+
+    def save(self, path: PathLike) -> None:
+        with written_whole(path) as partial:
+            partial.write_bytes(self.content)
+
+    def run(self, batch: np.ndarray, threads: int = 1) -> np.ndarray:
+        """The outputs for a (batch, channel, y, x) input whose sides are multiples of the stride."""
+        return np.asarray(_session(self.content, threads).run(None, {"image": np.ascontiguousarray(batch)})[0])
+
+
+def signed(content: bytes) -> bytes:
+    return content.replace(UNSIGNED, b"sha256:" + hashlib.sha256(content).hexdigest().encode())
+
+
+@functools.lru_cache(maxsize=3)
+def _session(content: bytes, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
+    options.enable_mem_pattern = False  # it would plan a new block of memory for each size of input
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+
+@functools.cache
+def bundled_model() -> Model:
+    return Model.from_bytes(files("cellmotion.network").joinpath("nuclei.onnx").read_bytes(), "The bundled model")
+
+
+def load_model(source: Model | PathLike, finds: str = "nuclei") -> Model:
+    """A model from its file."""
+    if not isinstance(source, Model):
+        path = existing(source)
+        if not path.is_file() or path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path} is not a model file. Give the .onnx file that 'cellmotion train' wrote.")
+        source = Model.from_bytes(path.read_bytes(), str(path))
+    if source.card.finds != finds:
+        option = "--model" if source.card.finds == "nuclei" else "--scorer-model"
+        raise InputError(f"This model finds {source.card.finds}, not {finds}. Give it as {option}.")
+    return source

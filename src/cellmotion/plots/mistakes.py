@@ -1,0 +1,42 @@
+"""Where a detector or a linker went wrong."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cellmotion.core.movie import combine
+from cellmotion.detection.learning.training import Checked
+from cellmotion.network.model import Card
+from cellmotion.plots.style import GREEN, NEW_AXES, SKY, VERMILION, YELLOW, plot
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@plot(size=(9, 7.5))
+def detection_mistakes(check: Checked, card: Card, *, ax: Axes = NEW_AXES) -> Axes:
+    """An annotated frame with the clicks that were found and missed, and the detections without a click."""
+    from matplotlib.patches import Rectangle
+
+    image = combine(check.example.channels)
+    low, high = np.quantile(image[::2, ::2], [0.005, 0.998])
+    ax.imshow(image, cmap="gray", vmin=low, vmax=high)
+    rows, columns = (np.flatnonzero(check.held_out.any(axis)) * len(image) / len(check.held_out) for axis in (1, 0))
+    band = Rectangle((columns[0], rows[0]), np.ptp(columns), np.ptp(rows), label="held out of training")
+    ax.add_patch(band).set(fill=False, edgecolor=SKY, linestyle="--")
+    ax.plot(*check.right.T[::-1], ".", color=GREEN, markersize=3, label=f"found ({len(check.right)})")
+    for points, marker, colour, name in (
+        (check.missed, "o", YELLOW, "missed"),
+        (check.spurious, "s", VERMILION, "not clicked"),
+    ):
+        ax.plot(*points.T[::-1], marker, color=colour, fillstyle="none", markersize=10, label=f"{name} ({len(points)})")
+    scores = card.scores
+    ax.set_title(
+        f"Frame {check.example.frame}. On {scores['held_out_clicks']:.0f} held-out clicks: "
+        f"precision {scores['precision']:.3f}, recall {scores['recall']:.3f}"
+    )
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4)
+    ax.set_axis_off()
+    return ax

@@ -1,0 +1,35 @@
+"""Train the bundled network: python training/train.py NUCLEI_FOLDER CHECKPOINT.pt [STEPS]"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from scenes import Scenes, load
+from tiles import batches
+
+from cellmotion.network.architecture import Architecture
+from cellmotion.network.optimise import Schedule, optimise
+from cellmotion.network.unet import UNet
+
+STEPS = 50_000
+VALIDATION_EVERY = 10
+"""Every tenth image is left out of training, to choose the threshold on."""
+
+
+def main(folder: str, checkpoint: str, steps: str | int = STEPS) -> None:
+    torch.manual_seed(0)
+    specimens = [specimen for k, specimen in enumerate(load(Path(folder))) if k % VALIDATION_EVERY]
+    network = UNet(Architecture(), normalise=True)
+    source = batches(Scenes(specimens, np.random.default_rng(0)))
+    losses = []
+    for step, (spent, loss) in enumerate(optimise(network, source, Schedule(rate=3e-3, steps=int(steps))), 1):
+        losses.append(loss)
+        if step % 1000 == 0:
+            print(f"{spent:4.0%}  loss {np.mean(losses[-1000:]):.5f}", flush=True)
+            torch.save(network.state_dict(), checkpoint)
+    torch.save(network.state_dict(), checkpoint)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -15,6 +15,8 @@ from .io.reading import read_tracks as read_tracks
 from .network.model import Model as Model
 from .network.model import load_model as load_model
 from .pipeline.detect import detect as detect
+from .pipeline.evaluate import evaluate as evaluate
 from .pipeline.link import link as link
 from .pipeline.synth import synth as synth
 from .pipeline.train import train as train
+from .pipeline.tune import tune as tune

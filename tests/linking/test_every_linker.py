@@ -12,13 +12,9 @@ from cellmotion.linking.registry import LINKERS
 
 pytestmark = pytest.mark.parametrize("linker", LINKERS.names)
 
-# The only rules that drop detections are minimum lengths.
-KEEP_ALL = {"min_track_length": 1}
-
 
 def link(table, linker, **options):
-    keep = {name: value for name, value in KEEP_ALL.items() if name in LINKERS[linker].model_fields}
-    return cm.link(table, linker=linker, **keep | options)
+    return cm.link(table, linker=linker, **options)
 
 
 @settings(max_examples=12)
@@ -36,7 +32,7 @@ def test_only_candidates_are_linked_nothing_is_lost_and_row_order_is_irrelevant(
 
 @pytest.mark.parametrize("ndim", [2, 3])
 def test_well_separated_cells_are_followed(linker, ndim):
-    table = walkers(cells=15, step=0.7, side=600, ndim=ndim)
+    table = walkers(cells=15, step=0.7, side=10, ndim=ndim).assign(x=lambda t: t.x + 50 * t.cell_number)
     assert links_of(link(table, linker)) == links_of(table.assign(track=table.cell_number))
 
 

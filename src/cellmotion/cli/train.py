@@ -8,11 +8,15 @@ from cellmotion.pipeline.train import TRAIN, picture_path, train
 @wired(TRAIN)
 def command(
     image: Annotated[str, argument("IMAGE", "A frame or a movie.")],
-    points: Annotated[Path, argument("POINTS", "Clicks (CSV, labelme, napari, Cell Counter, ImageJ ROI) or labels.")],
+    points: Annotated[
+        Path, argument("POINTS", "Clicks (CSV, labelme, napari, Cell Counter, ImageJ ROI), labels or tracks.")
+    ],
     out: OutFile,
     **options: Any,
 ) -> Summary:
     """Click every nucleus in a frame, or in a region of it. Precision and recall are on clicks held out of training."""
     card = train(image, points, out, **options).card
+    if card.finds == "links":
+        return {**card.scores, "model": str(out)}
     files = {"model": str(out), "picture": str(picture_path(out))}
     return {**card.scores, "threshold": card.threshold, "diameter": card.diameter, **files}

@@ -20,6 +20,7 @@ from cellmotion.pipeline.options import Accepted
 from cellmotion.report.page import readable
 
 OutFolder = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Folder for the results.")]
+MaybeOutFolder = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Folder for the results.")]
 OutFile = Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="File to write.")]
 Summary = Mapping[str, Any] | list[Mapping[str, Any]]
 

@@ -38,6 +38,13 @@ class Detections(Rows):
         order = [rows[np.lexsort((self.id[rows], *self.position[rows].T))] for rows in self.frame_rows().values()]
         return self.take(np.concatenate(order)) if order else self
 
+    def rows_of(self, ids: np.ndarray) -> np.ndarray:
+        """The row of each id."""
+        order = np.argsort(self.id, kind="stable")
+        if len(unknown := np.setdiff1d(ids, self.id)):
+            raise InputError(f"There is no detection with the id {unknown[0]:.0f}. Use the ids of these points.")
+        return order[np.searchsorted(self.id[order], ids)]
+
     def to_dataframe(self) -> pd.DataFrame:
         """The columns of a points file."""
         return self._table({"id": self.id}, {})

@@ -168,3 +168,14 @@ def stack_columns(parts: list[Any]) -> dict[str, Any]:
     same_field = len({part.calibration.field_text for part in parts}) == 1
     columns["calibration"] = first.calibration if same_field else replace(first.calibration, field=None, origin=None)
     return columns
+
+
+def expand_ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For all the ranges end to end: which range each entry is from, and its value.
+
+    >>> expand_ranges(np.array([5, 0]), np.array([7, 1]))
+    (array([0, 0, 1]), array([5, 6, 0]))
+    """
+    lengths = stops - starts
+    owner = np.repeat(np.arange(len(starts)), lengths)
+    return owner, np.arange(len(owner)) + (stops - np.cumsum(lengths))[owner]

@@ -57,5 +57,7 @@ def _one_value_a_pixel(channels: np.ndarray) -> np.ndarray:
     if image.dtype.kind == "f" and image.min() >= 0 and image.max() <= 1:  # probabilities
         return np.asarray(image > 0.5, np.uint8)
     if image.shape[-1] > 32 and np.mean(image[..., 1:] == image[..., :-1]) < _LEAST_FLATNESS:
-        raise InputError("This is an image, not a mask: few pixels equal their neighbours. Leave out --detector masks.")
+        raise InputError(
+            "This is an image, not a mask: few pixels equal their neighbours. Give the masks, or another detector."
+        )
     return np.asarray(image)

@@ -55,6 +55,15 @@ def as_detections(source: Any, options: TableOptions | None = None) -> Detection
         return calibrated(source if isinstance(source, Detections) else as_spots(source, options).detections(), options)
 
 
+def as_rows(source: Any, options: TableOptions) -> Tracks | Detections:
+    """Tracks if the source has any, and otherwise its points."""
+    with _naming(source):
+        if not isinstance(source, Tracks | Detections):
+            spots = as_spots(source, options)
+            source = spots.tracks() if spots.is_linked else spots.detections()
+        return calibrated(source, options)
+
+
 def _naming(source: Any) -> Any:
     return within(Path(source).name) if isinstance(source, str | os.PathLike) else nullcontext()
 

@@ -54,6 +54,16 @@ class Spots(Rows):
             return Detections(**rows | {"measured": rows["measured"] | {"source_id": ids[keep]}})
         return Detections(**rows, id=ids[keep])
 
+    @property
+    def _id_is_track(self) -> bool:
+        """As in btrack's tables."""
+        return "id" in self.roles and "step" in self.roles and bool(self.roles["id"].duplicated().any())
+
+    @property
+    def is_linked(self) -> bool:
+        linking_roles = {"track", "parent", "parent_id", "parent_number"}
+        return self.links is not None or bool(linking_roles & set(self.roles)) or self._id_is_track
+
     def tracks(self) -> Tracks:
         if not {"frame", "time"} & set(self.roles) and self.links is None:
             raise InputError("There is no frame or time column. Name it with --columns, such as frame=Slice.")
@@ -62,8 +72,8 @@ class Spots(Rows):
             return self._along(*links)
         if "track" in self.roles:
             return self._labelled(self.roles["track"], self._ids("detection", "id"))
-        if "id" in self.roles and "step" in self.roles and self.roles["id"].duplicated().any():
-            return self._labelled(self.roles["id"], None)  # btrack's ID is a track
+        if self._id_is_track:
+            return self._labelled(self.roles["id"], None)
         raise InputError(
             "These are points with no track column. Link them first with 'cellmotion link', "
             "or name the column with --columns, such as track=Cell."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -24,11 +24,16 @@ class Evidence:
     """What a scorer may look at besides the points, and the threads that it may use."""
 
     masks: Movie | None = None
+    """Labels that run from 1 without holes in each frame."""
     images: Movie | None = None
     workers: Workers = None
 
 
 class Scorer(Algorithm):
+    def reach(self, detections: Detections) -> float | None:
+        """The longest link that this scorer has a score for, if it knows."""
+        return None
+
     def score(self, graph: LinkGraph, evidence: Evidence) -> np.ndarray:
         """A score from 0 to 1 for each link of the graph."""
         raise NotImplementedError
@@ -54,18 +59,15 @@ class Linker(Algorithm):
 
         return Distance()
 
-    def resolved(self, detections: Detections) -> Self:
-        if self.max_distance is not None:
-            return self
-        reach = estimate_reach(detections)
-        inform(f"Linking over at most {reach:g} {detections.calibration.length_label}.")
-        return self.replace(max_distance=reach)
-
     def link(self, detections: Detections, scorer: Scorer | None, evidence: Evidence) -> Linked:
-        linker = self.resolved(detections)
-        assert linker.max_distance
-        graph = LinkGraph.within(detections, linker.max_distance, self.memory, evidence.workers)
+        reach = self.max_distance or (scorer and scorer.reach(detections)) or estimate_reach(detections)
+        if self.max_distance is None:
+            inform(f"Linking over at most {reach:g} {detections.calibration.length_label}.")
+        linker = self.replace(max_distance=reach)
+        graph = LinkGraph.within(detections, reach, self.memory, evidence.workers)
         graph = graph.with_scores((scorer or self.default_scorer()).score(graph, evidence))
+        if not graph.score.all():  # a score of 0 rules a link out, unless it only lies at the edge of the reach
+            graph = graph.keep((graph.score > 0) | (graph.distance == reach))
         return Linked(linker.choose(graph), linker)
 
     def choose(self, graph: LinkGraph) -> Tracks:

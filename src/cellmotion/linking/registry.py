@@ -3,8 +3,18 @@
 from cellmotion.core.settings import Registry
 from cellmotion.linking.base import Linker, Scorer
 from cellmotion.linking.linkers.crocker_grier import CrockerGrier
+from cellmotion.linking.linkers.feature_weighted import FeatureWeighted
+from cellmotion.linking.linkers.greedy import Greedy
+from cellmotion.linking.linkers.hungarian import Hungarian
+from cellmotion.linking.linkers.viterbi import Viterbi, ViterbiMLT, ViterbiSLT
 from cellmotion.linking.scorers.distance import Distance
+from cellmotion.linking.scorers.kde import KDE
+from cellmotion.linking.scorers.matrices import Matrices
+from cellmotion.linking.scorers.overlap import Overlap
+from cellmotion.linking.scorers.unet import UNetScorer
 
 DEFAULT_LINKER = "crocker-grier"
-LINKERS: Registry[Linker] = Registry("linker", CrockerGrier)
-SCORERS: Registry[Scorer] = Registry("scorer", Distance)
+LINKERS: Registry[Linker] = Registry(
+    "linker", CrockerGrier, Hungarian, Greedy, Viterbi, ViterbiMLT, ViterbiSLT, FeatureWeighted
+)
+SCORERS: Registry[Scorer] = Registry("scorer", Distance, Overlap, KDE, UNetScorer, Matrices)

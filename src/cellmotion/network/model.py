@@ -40,6 +40,8 @@ class Card(Settings):
     tile: int = 1536
     overlap: float | None = None
     """The share of a tile that its neighbour also covers; None for enough to leave no seam."""
+    crop_step: float = 1.0
+    """For links: the pixels between the samples of a crop."""
     trained_on: str = ""
     scores: dict[str, float] = {}  # noqa: RUF012
 

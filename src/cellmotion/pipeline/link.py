@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 
 from cellmotion.core.detections import Detections
-from cellmotion.core.errors import some
+from cellmotion.core.errors import InputError, some
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike, protect_inputs
 from cellmotion.core.notices import notify
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks, join_movies
 from cellmotion.io.formats import write_rows
+from cellmotion.io.movies.options import MovieOptions
 from cellmotion.io.reading import as_detections
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.linking.base import Evidence, Linked, Linker, Scorer
 from cellmotion.linking.cleanup import Cleanup
 from cellmotion.linking.registry import DEFAULT_LINKER, LINKERS, SCORERS
+from cellmotion.pipeline.evidence import EvidenceOptions
 from cellmotion.pipeline.options import Accepted, input_files, recorded
 
 
@@ -28,7 +30,7 @@ class LinkerChoice(Settings):
     scorer: Any = setting(None, f"One of {', '.join(SCORERS.names)}. Default: the linker's own, by distance.")
 
 
-LINK = Accepted("link", (LinkerChoice, Cleanup, TableOptions), (LINKERS, SCORERS))
+LINK = Accepted("link", (LinkerChoice, Cleanup, EvidenceOptions, TableOptions), (LINKERS, SCORERS))
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class LinkStep:
     @classmethod
     def take(cls, options: dict[str, Any]) -> LinkStep:
         choice = LinkerChoice.take(options)
-        scorer = choice.scorer or ("distance" if "power" in options else None)
+        scorer = choice.scorer or next((s.name for s in SCORERS if set(s.model_fields) & set(options)), None)
         return cls(
             LINKERS.take(choice.linker, options),
             SCORERS.take(scorer, options) if scorer else None,
@@ -74,11 +76,16 @@ def link(
     options = LINK.gather(options, settings)
     protect_inputs([out] if out else [], [points, settings, *input_files(options)])
     reading, step = TableOptions.take(options), LinkStep.take(options)
+    pictures = EvidenceOptions.take(options)
     LINK.finish(options)
+    movies = dict(as_detections(points, reading).by_movie())
+    evidence = pictures.evidence(MovieOptions(), workers)
+    if len(movies) > 1 and (evidence.masks or evidence.images):
+        raise InputError("The points come from several movies, and --masks and --images are one. Link each by itself.")
     linked = {}
-    for name, one in as_detections(points, reading).by_movie():
+    for name, one in movies.items():
         _mention_empty_frames(one, name)
-        linked[name] = step.apply(one, Evidence(workers=workers)).tracks
+        linked[name] = step.apply(one, evidence).tracks
     tracks = join_movies(linked)
     if out is not None:
         write_rows(tracks, out)

@@ -57,9 +57,10 @@ class Accepted:
             for command in (*INCLUDED.get(self.command, ()), self.command):
                 stored |= _plain_keys(document.get(command, {}))
             if self.command in INCLUDED["run"]:  # one file serves run and each of its steps
+                from cellmotion.pipeline.link import LINK
                 from cellmotion.pipeline.run import RUN
 
-                stored = {k: v for k, v in stored.items() if k in self.names or k not in RUN.names}
+                stored = {k: v for k, v in stored.items() if k in self.names or k not in RUN.names | LINK.names}
         return {
             name: path.parent / value if name in _PATH_SETTINGS and _is_relative_file(value, path.parent) else value
             for name, value in stored.items()

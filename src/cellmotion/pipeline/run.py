@@ -12,6 +12,7 @@ from cellmotion.core.files import PathLike
 from cellmotion.core.movie import Movie
 from cellmotion.core.notices import collect_notices, notify
 from cellmotion.core.tracks import Tracks
+from cellmotion.detection.masks import Masks
 from cellmotion.io.formats import write_rows
 from cellmotion.io.movies.options import MovieOptions
 from cellmotion.linking.base import Evidence
@@ -19,6 +20,7 @@ from cellmotion.linking.cleanup import Cleanup, as_seen
 from cellmotion.motion.per_frame import per_frame
 from cellmotion.motion.per_track import per_track
 from cellmotion.pipeline.detect import DETECT, DetectStep
+from cellmotion.pipeline.evidence import labelled
 from cellmotion.pipeline.link import LINK, LinkerChoice, LinkStep
 from cellmotion.pipeline.options import Accepted, input_files, recorded
 from cellmotion.pipeline.presets import PresetChoice, with_preset
@@ -57,7 +59,7 @@ def run_movie(
             notify(missing)
         points, detector = detecting.apply(movie, workers)
         clock.append(time.perf_counter())
-        linked = linking.apply(points, Evidence(workers=workers))
+        linked = linking.apply(points, _evidence(movie, detecting, workers))
         clock.append(time.perf_counter())
     tracks = linked.tracks
     write_rows(points, folder.file("points.csv"))
@@ -93,6 +95,12 @@ def run_movie(
         "run", settings, calibration=movie.calibration, summary=summary, notices=notices + said, seconds=seconds
     )
     return RunResult(folder.path, tracks, cells, frames, summary)
+
+
+def _evidence(movie: Movie, detecting: DetectStep, workers: Workers) -> Evidence:
+    if isinstance(detecting.detector, Masks):
+        return Evidence(labelled(movie, detecting.detector), detecting.images, workers)
+    return Evidence(None, movie, workers)
 
 
 def _describe(movie: Movie) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,20 +14,31 @@ from cellmotion.core.errors import InputError, some
 from cellmotion.core.executor import Workers, thread_count
 from cellmotion.core.files import PathLike, protect_inputs, written_whole
 from cellmotion.core.movie import Movie
+from cellmotion.core.settings import Settings, setting
+from cellmotion.core.tracks import Tracks
 from cellmotion.detection.learning.annotation import MOST_FRAMES, Annotated
 from cellmotion.detection.learning.training import Training
 from cellmotion.detection.masks import Masks
 from cellmotion.io.movies.formats import is_image
 from cellmotion.io.movies.opening import single_movie
 from cellmotion.io.movies.options import MovieOptions
-from cellmotion.io.reading import as_spots
+from cellmotion.io.reading import as_spots, as_tracks
 from cellmotion.io.tables.options import TableOptions
+from cellmotion.linking.base import Evidence
+from cellmotion.linking.scorers.unet_training import train_scorer
 from cellmotion.network.model import Model
+from cellmotion.pipeline.evidence import EvidenceOptions
 from cellmotion.pipeline.options import Accepted, input_files
 from cellmotion.plots.mistakes import detection_mistakes
 from cellmotion.plots.style import render
 
-TRAIN = Accepted("train", (Training, MovieOptions, TableOptions))
+
+class Target(Settings):
+    target: Literal["nuclei", "links"] = setting("nuclei", "nuclei for the detector, or links for the unet scorer.")
+    masks: Any = setting(None, "For links: the cells' masks. Default: IMAGE, if it is masks, or disks.")
+
+
+TRAIN = Accepted("train", (Training, Target, MovieOptions, TableOptions))
 
 
 def train(
@@ -44,12 +55,23 @@ def train(
     `image` is a frame or a movie. `points` is a table or file of clicks, an array of (y, x), or a label image.
     The main options are `seconds`, `start`, `recipe` and `diameter`. `model.card.scores` holds precision and
     recall on held-out clicks. With `out`, the model is saved, and a picture of its mistakes beside it.
+
+    With `target="links"`, `points` holds tracks and the model is for `link(..., scorer_model=...)`. Several
+    tracked movies come as equal lists of `image`, `points` and `masks`.
     """
     started = time.monotonic()
     options = TRAIN.gather(options, settings)
     other_inputs = [points, settings, *input_files(options)]
     training, reading, table = Training.take(options), MovieOptions.take(options), TableOptions.take(options)
+    target = Target.take(options)
     TRAIN.finish(options)
+    if target.target == "links":
+        protect_inputs([out] if out else [], [image, *other_inputs])
+        movies = _tracked_movies(image, points, target.masks, reading, table)
+        model = train_scorer(movies, started + training.seconds, thread_count(workers), training.seed)
+        if out is not None:
+            model.save(out)
+        return model
     movie = single_movie(image, reading)
     if movie.ndim != 2:
         raise InputError(
@@ -64,6 +86,20 @@ def train(
         with written_whole(picture_path(out)) as partial:
             partial.write_bytes(render(detection_mistakes(checks[0], model.card), "png"))
     return model
+
+
+def _tracked_movies(
+    images: Any, tracks: Any, masks: Any, reading: MovieOptions, table: TableOptions
+) -> list[tuple[Tracks, Evidence]]:
+    if not isinstance(tracks, list):
+        images, tracks, masks = [images], [tracks], [masks]
+    movies = []
+    for image, one, mask in zip(images, tracks, masks or [None] * len(tracks), strict=True):
+        tracked = as_tracks(one, table)
+        only_masks = mask is None and "diameter" not in tracked.measured
+        given = EvidenceOptions(masks=image) if only_masks else EvidenceOptions(masks=mask, images=image)
+        movies.append((tracked, given.evidence(reading, 1)))
+    return movies
 
 
 def picture_path(model: PathLike) -> Path:

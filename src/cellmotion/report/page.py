@@ -68,7 +68,7 @@ def readable(value: object) -> str:
     ('0.0123', '12,345', '–')
     """
     value = value.item() if hasattr(value, "item") else value
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    if value is None or str(value) == "<NA>" or (isinstance(value, float) and math.isnan(value)):
         return "–"
     if isinstance(value, bool):
         return "yes" if value else "no"

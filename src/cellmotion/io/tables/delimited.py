@@ -12,7 +12,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cellmotion.core.errors import InputError, reading
+from cellmotion.core.errors import InputError, reading, some
+from cellmotion.core.files import existing
 from cellmotion.io.tables.numbers import BLANKS
 
 if TYPE_CHECKING:
@@ -110,3 +111,27 @@ def _parse(body: str, separator: str, width: int, texts: list[int], first_line: 
                 ) from None
             writer.writerow((row + [""] * width)[:width])
         return parse(even.getvalue())
+
+
+def read_columns(source: Any, layouts: Sequence[Sequence[str]], text_columns: Sequence[str] = ()) -> pd.DataFrame:
+    """A small table, from a file or a DataFrame, that has all the columns of one of the layouts.
+
+    Headers come back in lower case with underscores, and empty rows are dropped.
+    """
+
+    def plain(names: Sequence[Any]) -> list[str]:
+        return [re.sub(r"[\s-]+", "_", str(name).strip().lower()) for name in names]
+
+    def fits(names: Sequence[Any]) -> bool:
+        return any(set(layout) <= set(plain(names)) for layout in layouts)
+
+    is_table = hasattr(source, "columns")
+    table = source if is_table else read_delimited(existing(source), fits, text_columns)
+    if not fits(table.columns):
+        wanted = ", or ".join(", ".join(layout) for layout in layouts)
+        raise InputError(
+            f"{'The table' if is_table else source} has the columns {some(table.columns)}. It needs {wanted}."
+        )
+    table = table.set_axis(plain(table.columns), axis=1)
+    table = table.loc[:, ~table.columns.duplicated()]
+    return table[table.astype("string").fillna("").map(str.strip).ne("").any(axis=1)]

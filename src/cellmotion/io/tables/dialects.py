@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cellmotion.core import units
 
@@ -40,7 +40,7 @@ class Dialect:
 
 
 _COMMON = {
-    "movie": "movie sheet",
+    "movie": "movie sheet series",
     "length_unit": "lengthunit",
     "time_unit": "timeunit",
     "field": "field",
@@ -117,6 +117,8 @@ DIALECTS = (
     ),
 )
 GENERAL = DIALECTS[-1]
+BY_DETECTION = replace(GENERAL, name="list of detections", needs="track frame detection")
+"""Tracks that only name their detections, as a truth may."""
 
 
 def split_header(name: object) -> tuple[str, str]:
@@ -143,7 +145,7 @@ def recognise(header: Sequence[str], named: Mapping[str, str]) -> tuple[Dialect,
     if not all(name.lower() in stripped for name in named.values()):
         return None
     chosen = {role: stripped.index(name.lower()) for role, name in named.items()}
-    for dialect in DIALECTS:
+    for dialect in (*DIALECTS, BY_DETECTION):
         own = dialect.columns(header)
         columns = {role: k for role, k in own.items() if k not in chosen.values()} | chosen
         if set(dialect.needs.split()) <= set(columns if dialect is GENERAL else own):

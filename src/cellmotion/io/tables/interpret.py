@@ -14,7 +14,7 @@ from cellmotion.core.errors import InputError, some
 from cellmotion.core.notices import notify
 from cellmotion.io.spots import Spots
 from cellmotion.io.tables.clock import frames_and_interval
-from cellmotion.io.tables.dialects import GENERAL, ROLES, Dialect, recognise, split_header
+from cellmotion.io.tables.dialects import BY_DETECTION, GENERAL, ROLES, Dialect, recognise, split_header
 from cellmotion.io.tables.numbers import BLANKS, numbers, parse_numbers
 from cellmotion.io.tables.options import TableOptions
 
@@ -30,6 +30,8 @@ def interpret(table: pd.DataFrame, options: TableOptions) -> Spots:
     """Messages name rows by the table's index."""
     header = [str(name) for name in table.columns]
     dialect, places = _dialect(table, header, options)
+    if dialect is BY_DETECTION:
+        return interpret(table[~_blank(table.iloc[:, places["frame"]])].assign(y=0.0, x=0.0), options)
     unit = {role: split_header(header[k])[1] for role, k in places.items()}
     table = _data_rows(table, places, unit)
     column = {role: table.iloc[:, k].rename(role) for role, k in places.items()}
@@ -70,6 +72,10 @@ def _dialect(table: pd.DataFrame, header: list[str], options: TableOptions) -> t
         else:
             notify("The table has no header, and is read as Manual Tracking's. If it is not, give --columns.")
     found = recognise(header, named)
+    if found is not None and found[0] is BY_DETECTION:
+        if not options.needs_positions:
+            return found
+        found = None
     if found is None or not {"x", "y"} <= set(found[1]):
         lacking = [name for name in named.values() if name.lower() not in map(str.lower, header)]
         if found is not None:

@@ -1,6 +1,6 @@
 """How to read a file of points or tracks."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator
 
@@ -20,7 +20,14 @@ def _role_map(value: Any) -> Any:
 
 
 class TableOptions(CalibrationOptions):
+    needs_positions: ClassVar[bool] = True
     columns: Annotated[dict[str, str], BeforeValidator(_role_map)] | None = setting(
         None, "Which column is which, as track=Cell,frame=Slice,x=XM,y=YM. Without a header, use numbers from 1."
     )
     third_axis: Literal["time", "depth"] | None = setting(None, "What an axis that the file does not name is.")
+
+
+class TruthOptions(TableOptions):
+    """Also accepts tracks that only name their detections. Their positions are all 0."""
+
+    needs_positions: ClassVar[bool] = False

@@ -1,0 +1,16 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from cellmotion.cli.wiring import MaybeOutFolder, Summary, argument, wired
+from cellmotion.pipeline.evaluate import EVALUATE, evaluate
+
+
+@wired(EVALUATE)
+def command(
+    tracks: Annotated[Path, argument("TRACKS", "Tracks or points to score.")],
+    truth: Annotated[Path, argument("TRUTH", "The true tracks or points.")],
+    out: MaybeOutFolder = None,
+    **options: Any,
+) -> Summary:
+    """With --out, the errors are listed by frame and place, and drawn."""
+    return evaluate(tracks, truth, out, **options).scores

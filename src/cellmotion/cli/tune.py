@@ -1,0 +1,17 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from cellmotion.cli.wiring import OutFile, Summary, argument, wired
+from cellmotion.pipeline.tune import TUNE, tune
+
+
+@wired(TUNE)
+def command(
+    points: Annotated[str, argument("POINTS", "Points to link, or with --detector, a movie.")],
+    truth: Annotated[Path, argument("TRUTH", "The true tracks or points.")],
+    out: OutFile = Path("tuned.toml"),
+    **options: Any,
+) -> Summary:
+    """Tunes on the first 60% and scores on the rest. Settings that you give stay fixed."""
+    tuned = tune(points, truth, out, **options)
+    return {"metric": tuned.metric, **tuned.scores, "settings": tuned.settings, "file": str(out)}

@@ -1,0 +1,1 @@
+"""Questions about whole data sets: comparing, classifying and tuning."""

@@ -1,0 +1,105 @@
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import cellmotion as cm
+from cellmotion.network.export import to_model, to_network
+from cellmotion.network.model import Model, bundled_model
+from cellmotion.network.prepare import prepare
+from cellmotion.network.tiling import predict
+
+
+def scene(diameter=16, count=60, **options):
+    return cm.synth(size=(16 * diameter,) * 2, diameter=diameter, count=count, frames=1, seed=7, **options)
+
+
+def f1(image, filmed, diameter=16, **options):
+    return cm.evaluate(cm.detect(image, **options), filmed.truth, radius=diameter / 2).scores["f1"]
+
+
+@pytest.mark.parametrize("diameter", [6, 11, 24, 60])
+def test_nuclei_of_any_width_are_found_and_measured(diameter):
+    filmed = scene(diameter, focus=0.7)
+    assert f1(filmed.movie, filmed, diameter) > 0.93
+    assert np.median(cm.detect(filmed.movie).measured["diameter"]) == pytest.approx(diameter, rel=0.2)
+
+
+@pytest.mark.parametrize("hardship", ["dim", "crowded", "saturated", "jpeg", "dark", "colour"])
+def test_hard_images(hardship):
+    filmed = scene(**{"dim": {"brightness": 20}, "crowded": {"count": 220}}.get(hardship, {}))
+    image = filmed.movie[0]
+    if hardship == "saturated":
+        image = image.clip(max=240)
+    elif hardship == "jpeg":
+        Image.fromarray((image // 6).astype(np.uint8)).save(buffer := io.BytesIO(), "JPEG", quality=50)
+        image = np.array(Image.open(buffer))
+    elif hardship == "dark":
+        image = 1000 - image
+    elif hardship == "colour":
+        image = np.stack([0 * image, image // 4, image], axis=-1)
+    assert f1(image, filmed) > 0.9
+
+
+def test_positions_are_finer_than_a_pixel():
+    filmed = scene(count=25, variety=0.3, brightness=500)
+    true = filmed.truth.position[(np.abs(filmed.truth.position - 128) < 115).all(axis=1)]
+    found = cm.detect(filmed.movie).position
+    assert np.median(np.linalg.norm(true[:, None] - found, axis=2).min(axis=1)) < 0.25
+
+
+def test_tiles_leave_no_seam():
+    model, image = bundled_model(), prepare(cm.synth(size=(500, 700), count=400, frames=1).movie.read(0))
+    tiled = Model(model.content, model.card.replace(tile=320))
+    assert np.abs(predict(tiled, image) - predict(model, image)).max() < 1e-4
+
+
+def test_onnx_and_pytorch_agree_both_ways():
+    model, batch = bundled_model(), np.random.default_rng(0).random((1, 1, 64, 96), np.float32)
+    network = to_network(model, 1)
+    assert network(torch.from_numpy(batch)).detach().numpy() == pytest.approx(model.run(batch), abs=1e-3)
+    assert to_model(to_network(model, 3), model.card).run(batch.repeat(3, 1)) == pytest.approx(
+        model.run(batch), abs=1e-3
+    )
+    assert len(model.content) < 5e6
+
+
+def test_the_map_can_be_saved(tmp_path):
+    found = cm.detect(scene(30).movie, save_map=tmp_path / "map.tif")
+    saved = cm.open_movie(tmp_path / "map.tif")[0]
+    assert saved[*np.rint(found.position).astype(int).T] / 255 == pytest.approx(found.measured["score"], abs=0.15)
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-999], lambda b: b"", lambda b: b[:9000] + b"x" + b[9001:]])
+def test_a_damaged_model_is_refused(tmp_path, damage):
+    (tmp_path / "m.onnx").write_bytes(damage(bundled_model().content))
+    with pytest.raises(cm.InputError, match=r"m\.onnx is damaged.*cellmotion train"):
+        cm.detect(np.zeros((32, 32)), model=tmp_path / "m.onnx")
+
+
+def test_the_demo_runs_without_pytorch_and_training_says_how_to_get_it(tmp_path):
+    code = (
+        "import sys\n"
+        "class Absent:\n"
+        "    def find_spec(self, name, *_):\n"
+        "        if name in ('torch', 'onnx'): raise ModuleNotFoundError(name)\n"
+        "sys.meta_path.insert(0, Absent())\n"
+        "import cellmotion as cm\n"
+        "result = cm.demo(sys.argv[1]); print(result.summary['accuracy']['detection_f1'])\n"
+        "cm.train(sys.argv[1] + '/input/movie.tif', result.tracks.take(result.tracks.frame == 0))"
+    )
+    done = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True)
+    assert float(done.stdout) > 0.97
+    assert 'pip install ".[train]"' in done.stderr
+
+
+def test_the_thesiss_chain_as_a_preset(tmp_path):
+    filmed = cm.synth(frames=12, size=(150, 150), count=15, pixel_size=2)
+    result = cm.run(filmed.movie, tmp_path, preset="jameson2021")
+    assert result.per_track.points.min() >= 10
+    assert "drift_x" in result.tracks.measured
+    assert '"max_distance": 20.0' in (tmp_path / "run.json").read_text()

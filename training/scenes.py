@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from cellmotion.network.prepare import resize
 from cellmotion.network.targets import NETWORK_DIAMETER, PEAK_WIDTH
@@ -47,15 +48,16 @@ def load(folder: Path) -> list[Specimen]:
                 continue
             image = np.array(Image.open(group / f"{name}.png"), np.float32)
             image -= np.median(image[labels == 0])
-            areas = np.bincount(labels.ravel())[1:]
-            diameter = 2 * np.sqrt(np.median(areas[areas > 0]) / np.pi)
+            # Weighted by width, as the detector's own estimate is, so that fragments do not set the scale.
+            widths = 2 * np.sqrt(np.bincount(labels.ravel())[1:] / np.pi)
+            diameter = np.quantile(widths, 0.5, weights=widths, method="inverted_cdf")
             specimens.append(Specimen(f"{group.name}/{name}", image / np.median(image[labels > 0]), labels, diameter))
     return specimens
 
 
 def random_diameter(rng: np.random.Generator) -> float:
     """Mostly near the network's own, with a wide tail from which it learns to judge size."""
-    spread = rng.uniform(-1.0, 1.0) if rng.random() < 0.12 else rng.normal(0, 0.18)
+    spread = rng.uniform(-1.0, 1.0) if rng.random() < 0.12 else rng.normal(0, 0.2)
     return float(NETWORK_DIAMETER * np.exp(spread))
 
 
@@ -118,10 +120,10 @@ def microscope(scene: Scene, rng: np.random.Generator, harsh: bool) -> np.ndarra
     if rng.random() < 0.7:
         light = defocus(light, diameter * rng.uniform(0.02, 0.14))
     noise = float(np.exp(rng.uniform(np.log(0.02), np.log(1.0))) * min(diameter / NETWORK_DIAMETER, 1.2))
-    if rng.random() < 0.35:
-        noise = rng.uniform(0.3, 0.8) * min(diameter / NETWORK_DIAMETER, 1.2)
-    if rng.random() < 0.7:
-        light = light + rng.uniform(0, 0.9) * smooth_field(light.shape, diameter * rng.uniform(2, 7), rng)
+    if rng.random() < 0.45:
+        noise = rng.uniform(0.3, 1.0) * min(diameter / NETWORK_DIAMETER, 1.2)
+    if rng.random() < 0.8:
+        light = light + _haze(light.shape, diameter, rng)
     light = (light + rng.uniform(0, 6)) * illumination(light.shape, rng.uniform(0, 0.25), rng)
     grain = rng.standard_normal(light.shape, np.float32)
     if rng.random() < 0.25:  # as after enlarging or denoising
@@ -140,6 +142,23 @@ def microscope(scene: Scene, rng: np.random.Generator, harsh: bool) -> np.ndarra
     if rng.random() < 0.2:
         image = _eight_bit(image, rng)
     return image
+
+
+def _haze(shape: tuple[int, ...], diameter: float, rng: np.random.Generator) -> np.ndarray:
+    """Autofluorescence and light from other planes: clouds or streaks, from a nucleus wide to many."""
+    stretch = rng.uniform(1, 2.5)
+    narrow = (shape[0], round(shape[1] / stretch)) if rng.random() < 0.5 else (round(shape[0] / stretch), shape[1])
+    clouds = resize(smooth_field(narrow, diameter * np.exp(rng.uniform(np.log(0.9), np.log(6))), rng), shape)
+    return np.float32(rng.uniform(0, 1.2)) * (clouds + np.float32(rng.uniform(0, 0.25)) * clouds**2)
+
+
+def unevenly_expressed(scene: Scene, rng: np.random.Generator) -> Scene:
+    """Each nucleus with a brightness of its own, as with a fluorescent protein and not a dye."""
+    (labels,) = scene.layers
+    gain = rng.lognormal(0, rng.uniform(0.1, 0.6), labels.max() + 1).clip(0.3, 3).astype(np.float32)
+    gain[0] = 0.4
+    owner = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 3))
+    return Scene(scene.light * gain[owner], scene.layers, scene.diameter)
 
 
 def _eight_bit(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -171,22 +190,23 @@ class Scenes:
         weight = np.sqrt([len(np.unique(specimen.labels)) for specimen in specimens])
         self.odds = weight / weight.sum()
 
-    def _real(self, diameter: float) -> Scene:
+    def _real(self, diameter: float, uneven: bool) -> Scene:
         specimen = self.specimens[self.rng.choice(len(self.specimens), p=self.odds)]
-        return real(specimen, diameter, self.rng, turn=self.rng.random() < 0.5)
+        scene = real(specimen, diameter, self.rng, turn=self.rng.random() < 0.5)
+        return unevenly_expressed(scene, self.rng) if uneven and self.rng.random() < 0.7 else scene
 
     def draw(self) -> tuple[np.ndarray, Scene]:
         rng = self.rng
-        kind = rng.choice(["real", "harsh", "superposed", "synthetic", "empty"], p=[0.46, 0.14, 0.14, 0.23, 0.03])
+        kind = rng.choice(["real", "harsh", "superposed", "synthetic", "empty"], p=[0.42, 0.22, 0.12, 0.21, 0.03])
         diameter = random_diameter(rng)
         if kind == "synthetic":
             scene = synthetic(diameter, self.textures, rng)
         elif kind == "empty":
             scene = Scene(np.zeros((SIDE, SIDE), np.float32), [], diameter)
         else:
-            scene = self._real(diameter)
+            scene = self._real(diameter, uneven=kind != "real")
             if kind == "superposed":
-                scene = superposed(scene, self._real(diameter), rng)
+                scene = superposed(scene, self._real(diameter, uneven=True), rng)
         image = microscope(scene, rng, harsh=kind != "real").astype(np.float32)
         return surrounded(image, scene, rng) if rng.random() < 0.04 else (image, scene)
 
@@ -198,9 +218,10 @@ def peaks_of(layers: list[np.ndarray], diameter: float) -> tuple[np.ndarray, np.
         y, x = np.nonzero(labels)
         index = labels[y, x]
         sums = np.array([np.bincount(index, w) for w in (None, y, x, y * y, x * x, y * x)], float).T.reshape(-1, 6)
-        rows.append(sums[sums[:, 0] >= max(0.025 * diameter**2, 3)])
+        is_cut = np.isin(np.arange(len(sums)), np.r_[labels[[0, -1]].ravel(), labels[:, [0, -1]].ravel()])
+        rows.append(sums[sums[:, 0] >= np.maximum(np.where(is_cut, 0.05, 0.02) * diameter**2, 3)])
     sums = np.concatenate(rows)
     area, (y, x, yy, xx, yx) = sums[:, 0], sums[:, 1:].T / sums[:, 0]
     spread = np.array([[yy - y * y, yx - y * x], [yx - y * x, xx - x * x]]).transpose(2, 0, 1)
     # A disk's standard deviation is a quarter of its diameter.
-    return np.c_[y, x], spread * (4 * PEAK_WIDTH) ** 2 + 0.6 * np.eye(2), 2 * np.sqrt(area / np.pi)
+    return np.c_[y, x], spread * (4 * PEAK_WIDTH) ** 2 + 1.2 * np.eye(2), 2 * np.sqrt(area / np.pi)

@@ -12,7 +12,7 @@ from cellmotion.network.architecture import Architecture
 from cellmotion.network.optimise import Schedule, optimise
 from cellmotion.network.unet import UNet
 
-STEPS = 50_000
+STEPS = 80_000
 VALIDATION_EVERY = 10
 """Every tenth image is left out of training, to choose the threshold on."""
 

@@ -1,7 +1,9 @@
 from dataclasses import replace
 
+import imageio_ffmpeg
 import numpy as np
 import pytest
+from helpers import links_of
 
 import cellmotion as cm
 from cellmotion.report import player
@@ -55,3 +57,43 @@ def test_a_long_noisy_movie_keeps_to_the_budget(monkeypatch):
     data = player.player_data(filmed.truth, filmed.movie)
     assert data["frames"] == list(range(0, 25, 3))
     assert sum(map(len, data["pictures"])) < 200_000 * 4 / 3 + 1000
+
+
+def test_clicks_in_the_player_become_corrections_that_a_new_run_obeys(tmp_path, open_page):
+    movie = cm.synth(frames=8, size=(160, 200), count=12, pixel_size=0.5, mitosis=0).movie
+    first = cm.run(movie, tmp_path / "first")
+    page, tracks = open_page(first.folder / "report.html"), first.tracks
+    row = next(r for r in np.flatnonzero(tracks.frame == 3) if tracks.track[r - 3] == tracks.track[r + 3])
+    for k in row, row + 1:
+        page.locator("#slider").fill(str(tracks.frame[k]))
+        page.locator("#clock", has_text=f"Frame {tracks.frame[k]}").wait_for()
+        page.locator("#view").scroll_into_view_if_needed()
+        page.mouse.click(*screen_position(page, first, k))
+    page.click("#must-not")
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(tmp_path / "corrections.csv")
+    second = cm.run(movie, tmp_path / "second", corrections=tmp_path / "corrections.csv")
+    assert tuple(tracks.detection[row : row + 2]) in links_of(tracks) - links_of(second.tracks)
+    assert "frame 3 to 4: not linked" in open_page(second.folder / "report.html").inner_text("#corrections")
+
+
+def test_the_most_doubtful_link_is_a_click_away_and_lineages_are_drawn(tmp_path, open_page):
+    movie = cm.synth(frames=16, size=(160, 200), count=40, step=(4, 10), turn=(0, 180), mitosis=0.03, variety=0.2).movie
+    result = cm.run(movie, tmp_path)
+    page, seen = open_page(tmp_path / "report.html"), result.tracks.observed()
+    worst = np.nanargmin(seen.confidence)
+    page.locator("#doubts button").first.click()
+    page.locator("#picked", has_text=f"and cell {seen.track[worst]} in frame {seen.frame[worst]}").wait_for()
+    assert page.inner_text("#clock") == f"Frame {seen.frame[worst]}"
+    assert (tmp_path / "figures" / "lineages.svg").exists()
+
+
+@pytest.mark.parametrize("kind", ["gif", "mp4"])
+def test_the_overlay_as_a_video(tmp_path, kind):
+    cm.run(cm.synth(frames=5, size=(101, 121), count=8).movie, tmp_path, video=kind)
+    frames = imageio_ffmpeg.read_frames(str(tmp_path / f"overlay.{kind}"))
+    width, height = next(frames)["size"]
+    pictures = [np.frombuffer(frame, np.uint8).reshape(height, width, 3) for frame in frames]
+    assert len(pictures) >= 5
+    assert (np.ptp(pictures[-1], axis=2) > 80).sum() > 100

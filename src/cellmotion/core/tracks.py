@@ -121,6 +121,17 @@ class Tracks(Rows):
         """The tracks that end in a division. A parent with one child did not divide."""
         return [parent for parent, children in self.children.items() if len(children) > 1]
 
+    @property
+    def families(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each track, as places in `ids`: its mother or -1, and its first ancestor."""
+        last, first = self.lineage_links
+        mother = np.full(len(self.ids), -1)
+        mother[self.index[first]] = self.index[last]
+        founder = np.where(mother < 0, np.arange(len(mother)), mother)
+        while not np.array_equal(older := founder[founder], founder):
+            founder = older
+        return mother, founder
+
     def observed(self) -> Tracks:
         """Without the rows that only bridge gaps."""
         return self.take(~self.filled) if self.filled.any() else self

@@ -44,10 +44,11 @@ def find_nuclei(
     score = window_means(probability, position, np.ones((len(position), 2)))
     y, x = np.rint(position).astype(int).T
     size = NETWORK_DIAMETER * np.exp(maps[1, y, x].astype(float)) / zoom if len(maps) > 1 else np.full(len(y), diameter)
-    keep = score >= threshold
+    # A centre on the very edge belongs to a sliver of a nucleus that lies outside.
+    inner = rescale_points(position, probability.shape, shape)
+    keep = (score >= threshold) & ((inner >= 1) & (inner <= np.array(shape) - 2)).all(axis=1)
     keep[keep] = strongest_apart(position[keep], score[keep], _PEAK_SPACING * diameter * zoom)
-    position = rescale_points(position[keep], probability.shape, shape).clip(0, np.array(shape) - 1)
-    return Found(position, {"score": score[keep], "diameter": size[keep]}, size[keep] / 3, probability=probability)
+    return Found(inner[keep], {"score": score[keep], "diameter": size[keep]}, size[keep] / 3, probability=probability)
 
 
 def _peaks(probability: np.ndarray, threshold: float, diameter: float) -> np.ndarray:

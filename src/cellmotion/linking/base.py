@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -46,11 +46,14 @@ class Linked:
     tracks: Tracks
     linker: Linker
     learned: dict[str, Any] = field(default_factory=dict)
+    corrections: list[list[Any]] | None = None
+    """Those that were applied, as rows of a corrections file; None if the linker takes none."""
 
 
 class Linker(Algorithm):
     """Builds the graph of candidates, has it scored, and chooses links. Most linkers define only `choose`."""
 
+    fills_gaps: ClassVar[bool] = False
     max_distance: float | None = setting(None, "Longest link, in the points' length unit. Default: estimated.", gt=0)
     memory: int = setting(0, "How many frames a cell may be missing.", ge=0, le=MOST_MEMORY, search=(0, 5))
 

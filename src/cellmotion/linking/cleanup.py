@@ -4,17 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from cellmotion.core.errors import InputError
+from cellmotion.core.lineage import tracks_from_links
 from cellmotion.core.notices import inform, notify
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import NO_DETECTION, Tracks
 
 
 class Cleanup(Settings):
+    min_confidence: float = setting(0, "Cut tracks at links that are less likely to be right (auto).", ge=0, le=1)
     min_length: int = setting(1, "Leave out tracks with fewer detections.", ge=1)
-    fill_gaps: bool = setting(False, "Bridge missed frames with interpolated rows, marked as filled.")
+    fill_gaps: bool | None = setting(None, "Bridge missed frames with rows marked as filled. Default: only with auto.")
     remove_drift: bool = setting(False, "Subtract the mean motion of all cells. That also erases a shared migration.")
 
     def apply(self, tracks: Tracks) -> Tracks:
+        if self.min_confidence:
+            tracks = cut_doubtful(tracks, self.min_confidence)
         if self.min_length > 1:
             long_enough = np.bincount(tracks.index, ~tracks.filled) >= self.min_length
             inform(f"Left out {(~long_enough).sum()} tracks of under {self.min_length} detections.")
@@ -27,10 +32,21 @@ class Cleanup(Settings):
         return tracks
 
 
+def cut_doubtful(tracks: Tracks, least: float) -> Tracks:
+    source, target = tracks.links
+    if np.isnan(tracks.confidence[target]).any():
+        raise InputError("Only the linker auto knows how sure a link is. Use it, or leave out --min-confidence.")
+    kept = tracks.confidence[target] >= least
+    inform(f"Cut {(~kept).sum()} of {len(kept)} links, whose confidence is under {least:g}.")
+    confidence = np.where(tracks.confidence >= least, tracks.confidence, np.nan)
+    return tracks_from_links(tracks, source[kept], target[kept], confidence=confidence)
+
+
 def fill_gaps(tracks: Tracks) -> Tracks:
     """A row on the straight line for each frame that a track skips. It has no measurements."""
     copies = np.ones(len(tracks), np.int64)
-    copies[tracks.steps + 1] = np.diff(tracks.frame)[tracks.steps]
+    tick = int(np.gcd.reduce(np.diff(np.unique(tracks.frame)))) if len(np.unique(tracks.frame)) > 2 else 1
+    copies[tracks.steps + 1] = np.diff(tracks.frame)[tracks.steps] // tick
     if (copies == 1).all():
         return tracks
     after = np.repeat(np.arange(len(tracks)), copies)
@@ -46,7 +62,7 @@ def fill_gaps(tracks: Tracks) -> Tracks:
     return replace(
         tracks,
         track=tracks.track[after],
-        frame=tracks.frame[after] - frames_early,
+        frame=tracks.frame[after] - frames_early * tick,
         position=between(tracks.position),
         time=None if tracks.time is None else between(tracks.time),
         movie=None if tracks.movie is None else tracks.movie[after],

@@ -2,6 +2,7 @@
 
 from cellmotion.core.settings import Registry
 from cellmotion.linking.base import Linker, Scorer
+from cellmotion.linking.linkers.auto import Auto
 from cellmotion.linking.linkers.crocker_grier import CrockerGrier
 from cellmotion.linking.linkers.feature_weighted import FeatureWeighted
 from cellmotion.linking.linkers.greedy import Greedy
@@ -13,8 +14,8 @@ from cellmotion.linking.scorers.matrices import Matrices
 from cellmotion.linking.scorers.overlap import Overlap
 from cellmotion.linking.scorers.unet import UNetScorer
 
-DEFAULT_LINKER = "crocker-grier"
+DEFAULT_LINKER = "auto"
 LINKERS: Registry[Linker] = Registry(
-    "linker", CrockerGrier, Hungarian, Greedy, Viterbi, ViterbiMLT, ViterbiSLT, FeatureWeighted
+    "linker", Auto, CrockerGrier, Hungarian, Greedy, Viterbi, ViterbiMLT, ViterbiSLT, FeatureWeighted
 )
 SCORERS: Registry[Scorer] = Registry("scorer", Distance, Overlap, KDE, UNetScorer, Matrices)

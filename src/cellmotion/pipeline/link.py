@@ -43,11 +43,10 @@ class LinkStep:
     def take(cls, options: dict[str, Any]) -> LinkStep:
         choice = LinkerChoice.take(options)
         scorer = choice.scorer or next((s.name for s in SCORERS if set(s.model_fields) & set(options)), None)
-        return cls(
-            LINKERS.take(choice.linker, options),
-            SCORERS.take(scorer, options) if scorer else None,
-            Cleanup.take(options),
-        )
+        linker, cleanup = LINKERS.take(choice.linker, options), Cleanup.take(options)
+        if cleanup.fill_gaps is None:
+            cleanup = cleanup.replace(fill_gaps=linker.fills_gaps)
+        return cls(linker, SCORERS.take(scorer, options) if scorer else None, cleanup)
 
     def apply(self, points: Detections, evidence: Evidence) -> Linked:
         """Link the points of one movie."""

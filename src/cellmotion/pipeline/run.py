@@ -5,12 +5,14 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from cellmotion.core.errors import require
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike
 from cellmotion.core.movie import Movie
 from cellmotion.core.notices import collect_notices, notify
+from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks
 from cellmotion.detection.masks import Masks
 from cellmotion.io.formats import write_rows
@@ -25,6 +27,8 @@ from cellmotion.pipeline.link import LINK, LinkerChoice, LinkStep
 from cellmotion.pipeline.options import Accepted, input_files, recorded
 from cellmotion.pipeline.presets import PresetChoice, with_preset
 from cellmotion.pipeline.results import ResultsFolder
+from cellmotion.plots.video import save_video
+from cellmotion.report.linking import linking_sections
 from cellmotion.report.motion import headline, tracks_section
 from cellmotion.report.page import Page
 from cellmotion.report.player import player_data
@@ -32,7 +36,14 @@ from cellmotion.report.player import player_data
 if TYPE_CHECKING:
     import pandas as pd
 
-RUN = Accepted("run", (*DETECT.groups, LinkerChoice, Cleanup, PresetChoice), DETECT.registries + LINK.registries)
+
+class VideoChoice(Settings):
+    video: Literal["gif", "webp", "mp4"] | None = setting(None, "Also save the overlay as a gif, webp or mp4 video.")
+
+
+RUN = Accepted(
+    "run", (*DETECT.groups, LinkerChoice, Cleanup, PresetChoice, VideoChoice), DETECT.registries + LINK.registries
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +62,10 @@ def run_movie(
     inputs, images = [*movie.sources, *input_files(options)], options.get("images")
     options = with_preset(options, movie)
     detecting, linking = DetectStep.take(options, movie, reading), LinkStep.take(options)
+    video = VideoChoice.take(options).video
     RUN.finish(options)
+    if video == "mp4":
+        require("imageio_ffmpeg", "video")
     folder = ResultsFolder(out, inputs)
     clock = [time.perf_counter()]
     with collect_notices() as said:
@@ -68,15 +82,17 @@ def run_movie(
     folder.table("per_track", cells, tracks.calibration)
     folder.table("per_frame", frames, tracks.calibration)
     choice = {"detector": detector.name, "images": images}
-    settings = recorded(choice, detector, linking.record(linked), reading)
+    settings = recorded(choice, detector, linking.record(linked), reading, {"video": video})
     page = Page(
         movie.name,
         _describe(movie),
-        [tracks_section(tracks, cells, frames)],
+        [tracks_section(tracks, cells, frames), *linking_sections(tracks, linked.learned)],
         headline(tracks, cells, frames),
-        player_data(as_seen(tracks), detecting.images or movie, workers),
+        player_data(as_seen(tracks), detecting.images or movie, workers, linked.corrections),
     )
     folder.report(page, notices + said, settings)
+    if video is not None:
+        save_video(as_seen(tracks), detecting.images or movie, folder.file(f"overlay.{video}"), workers)
     clock.append(time.perf_counter())
     summary = {
         "movie": movie.name,
@@ -92,7 +108,13 @@ def run_movie(
         stage: round(b - a, 2) for stage, a, b in zip(("detect", "link", "rest"), clock, clock[1:], strict=False)
     }
     folder.finish(
-        "run", settings, calibration=movie.calibration, summary=summary, notices=notices + said, seconds=seconds
+        "run",
+        settings,
+        calibration=movie.calibration,
+        summary=summary,
+        learned=linked.learned,
+        notices=notices + said,
+        seconds=seconds,
     )
     return RunResult(folder.path, tracks, cells, frames, summary)
 

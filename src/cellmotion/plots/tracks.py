@@ -64,3 +64,44 @@ def origin_plot(tracks: Tracks, *, ax: Axes = NEW_AXES) -> Axes:
     unit = tracks.calibration.length_label
     ax.set(xlim=(-reach, reach), ylim=(reach, -reach), xlabel=f"x ({unit})", ylabel=f"y ({unit})", aspect="equal")
     return ax
+
+
+@plot(size=(9, 4))
+def lineage_trees(tracks: Tracks, most_cells: int = 90, *, ax: Axes = NEW_AXES) -> Axes:
+    """The largest families, with time running down."""
+    from matplotlib.collections import LineCollection
+
+    mother, founder = tracks.families
+    began, ended = tracks.times[tracks.starts[:-1]], tracks.times[tracks.starts[1:] - 1]
+    sizes = np.bincount(founder)
+    largest = np.argsort(-sizes, kind="stable")[: (sizes > 1).sum()]
+    across, used, lines, colours = np.zeros(len(mother)), 0.0, [], []
+    for rank, root in enumerate(largest[np.cumsum(sizes[largest]) - sizes[largest] < 1.5 * most_cells]):
+        members, waiting = [], [root]
+        while waiting:  # depth first, so that a family's leaves lie side by side
+            members.append(waiting.pop())
+            waiting += np.flatnonzero(mother == members[-1]).tolist()
+        for cell in members:
+            used += cell not in mother
+            across[cell] = used
+        for cell in reversed(members):
+            daughters = np.flatnonzero(mother == cell)
+            across[cell] = across[daughters].mean() if len(daughters) else across[cell]
+            lines.append([(across[cell], began[cell]), (across[cell], ended[cell])])
+            lines += [[(across[cell], ended[cell]), (across[d], ended[cell]), (across[d], began[d])] for d in daughters]
+        colours += [PALETTE[rank % 6]] * (len(lines) - len(colours))
+        ax.annotate(
+            str(tracks.ids[root]),
+            (across[root], began[root]),
+            (0, 2),
+            textcoords="offset points",
+            ha="center",
+            fontsize=6,
+        )
+        used += 0.6
+    ax.add_collection(LineCollection(lines, colors=colours, linewidths=1.2))
+    ax.invert_yaxis()
+    ax.set(xticks=[], ylabel=f"time ({tracks.calibration.time_label})")
+    ax.spines["bottom"].set_visible(False)
+    ax.autoscale()
+    return ax

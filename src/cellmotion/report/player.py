@@ -67,7 +67,7 @@ def player_data(
         "columns": {name: _packed(values) for name, values in columns.items()},
         "ids": tracks.ids.tolist(),
         "starts": tracks.starts.tolist(),
-        **_families(tracks),
+        **{name: values.tolist() for name, values in zip(("mothers", "family"), tracks.families, strict=True)},
         **dict(zip(("width", "height"), size.tolist(), strict=True)),
         "corner": corner.tolist(),
         "low": low.tolist(),
@@ -87,17 +87,6 @@ def player_data(
 def _packed(values: np.ndarray) -> str:
     steps = np.diff(np.rint(values.astype(float)).astype("<u2"), prepend=np.uint16(0))
     return base64.b64encode(gzip.compress(steps.astype("<u2").tobytes(), 4, mtime=0)).decode()
-
-
-def _families(tracks: Tracks) -> dict[str, list[int]]:
-    """Each track's mother, and its first ancestor, whose colour it wears."""
-    last, first = tracks.lineage_links
-    mothers = np.full(len(tracks.ids), -1)
-    mothers[tracks.index[first]] = tracks.index[last]
-    family = np.where(mothers < 0, np.arange(len(mothers)), mothers)
-    while not np.array_equal(older := family[family], family):
-        family = older
-    return {"mothers": mothers.tolist(), "family": family.tolist()}
 
 
 def _doubts(tracks: Tracks) -> list[list[int]]:

@@ -1,0 +1,111 @@
+"""The links, and the pairs of links, that the model weighs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cellmotion.core.executor import Workers, ordered_map
+from cellmotion.core.rows import expand_ranges, groups
+from cellmotion.linking.auto.cells import Cells
+
+NEAREST = 7
+_NEAREST_ACROSS_A_GAP = 3
+_SLACK = 6.0  # typical steps
+_FARTHEST = 40.0  # typical steps
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Two links that share a hub: the source of a fork, or the target of a merge. Sorted by hub."""
+
+    hub: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+
+    def take(self, rows: np.ndarray) -> Pairs:
+        return Pairs(self.hub[rows], self.first[rows], self.second[rows])
+
+
+@dataclass(frozen=True)
+class Links:
+    """Candidate links, sorted by source and then target."""
+
+    cells: Cells
+    source: np.ndarray
+    target: np.ndarray
+
+    @classmethod
+    def of(cls, cells: Cells, keys: np.ndarray) -> Links:
+        """From numbers source × cells + target, which may repeat."""
+        keys = np.sort(keys)
+        return cls(cells, *np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(cells)))
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @property
+    def keys(self) -> np.ndarray:
+        return np.asarray(self.source * len(self.cells) + self.target)
+
+    @cached_property
+    def step(self) -> np.ndarray:
+        return np.asarray(self.cells.position.take(self.target, 0) - self.cells.position.take(self.source, 0))
+
+    @cached_property
+    def span(self) -> np.ndarray:
+        return np.asarray(self.cells.tick[self.target] - self.cells.tick[self.source])
+
+    @cached_property
+    def misses(self) -> np.ndarray:
+        """Frames passed over. A frame with no detection at all is nobody's miss."""
+        return np.asarray(self.cells.layer[self.target] - self.cells.layer[self.source] - 1)
+
+    @cached_property
+    def by_target(self) -> np.ndarray:
+        return np.argsort(self.target, kind="stable")
+
+    def starts(self, ends: np.ndarray) -> np.ndarray:
+        """Where each detection's entries start in a list sorted by `ends`, followed by its length."""
+        return np.r_[0, np.cumsum(np.bincount(ends, minlength=len(self.cells)))]
+
+    def pairs(self, allowed: np.ndarray, into: bool) -> Pairs:
+        """Every two allowed links out of, or `into`, one detection."""
+        links = self.by_target[allowed[self.by_target]] if into else np.flatnonzero(allowed)
+        hub = (self.target if into else self.source)[links]
+        first, second = expand_ranges(np.arange(1, len(links) + 1), self.starts(hub)[hub + 1])
+        return Pairs(hub[first], links[first], links[second])
+
+
+def nearby(
+    cells: Cells, sources: np.ndarray, targets: np.ndarray, layers: range, memory: int, reach: float, workers: Workers
+) -> np.ndarray:
+    """Keys of the links from each of `sources` to its nearest `targets` some `layers` later, and the reverse."""
+    from scipy.spatial import KDTree
+
+    def trees(rows: np.ndarray) -> dict[int, tuple[np.ndarray, KDTree]]:
+        parts = zip(*groups(cells.layer[rows]), strict=True)
+        return {int(k): (rows[own], KDTree(cells.position[rows[own]], balanced_tree=False)) for k, own in parts}
+
+    earlier = trees(sources)
+    later = earlier if targets is sources else trees(targets)
+    count = NEAREST if layers.start == 1 else _NEAREST_ACROSS_A_GAP
+
+    def between(pair: tuple[int, int]) -> np.ndarray:
+        (a, tree_a), (b, tree_b) = earlier[pair[0]], later[pair[1]]
+        span = cells.tick[b[0]] - cells.tick[a[0]]
+        bound = np.nextafter(min(reach, _FARTHEST * np.sqrt(span)) * (1 + 1e-12), np.inf)
+        ahead, forward = tree_b.query(tree_a.data, count, distance_upper_bound=bound)
+        behind, backward = tree_a.query(tree_b.data, count, distance_upper_bound=bound)
+        has_forward, has_backward = forward < len(b), backward < len(a)
+        i = np.r_[np.nonzero(has_forward)[0], backward[has_backward]]
+        j = np.r_[forward[has_forward], np.nonzero(has_backward)[0]]
+        # Where both ends have a far nearer partner, a link has no chance.
+        near = np.r_[ahead[has_forward], behind[has_backward]] < 3 * np.maximum(ahead[i, 0], behind[j, 0]) + _SLACK
+        return np.asarray(a[i[near]] * len(cells) + b[j[near]])
+
+    ticks = cells.tick[cells.starts[:-1]]
+    frames = [(k, k + d) for k in earlier for d in layers if k + d in later and ticks[k + d] - ticks[k] <= memory + 1]
+    return np.concatenate([np.zeros(0, np.int64), *ordered_map(between, frames, workers)])

@@ -1,0 +1,82 @@
+"""From the probabilities of links to one set of links, each with a confidence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellmotion.core.matching import best_matching
+from cellmotion.linking.auto.model import Weighed
+from cellmotion.linking.auto.propagation import FORK, MERGE, MOVE, Beliefs
+from cellmotion.motion.kinematics import norms
+
+POWER = 0.75
+"""Of the last propagation: near the 0.8 that is exact for two cells that might have swapped."""
+_WORTH_MAKING = 0.45  # a half gives the fewest errors; just under it, an even tie is still broken
+_WORTH_BRIDGING = 0.7  # a wrong link over a gap also invents positions
+_LIKELY_JUNCTION = 0.4
+_INTERIOR = 4.0  # typical steps from the border
+_MOST_SUSPECT = 0.015
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """Links between detections, at most two out of and two into each."""
+
+    source: np.ndarray
+    target: np.ndarray
+    probability: np.ndarray
+    alone: np.ndarray
+    """The probability that the link is a plain move, with no second link at either end."""
+    demanded: np.ndarray
+    division: np.ndarray
+    """For each detection, the probability that a fork there is a division and not a parting."""
+
+
+def decode(weighed: Weighed, beliefs: Beliefs, demanded: np.ndarray) -> Decoded:
+    """The matching with the most links expected to be right, exactly, and then the second link of each junction."""
+    links, size = weighed.links, len(weighed.links.cells)
+    probability = beliefs.link.sum(axis=1).clip(0, 1)
+    forks = np.bincount(links.source, beliefs.link[:, FORK], size) / 2
+    merges = np.bincount(links.target, beliefs.link[:, MERGE], size) / 2
+    chosen = demanded.copy()
+
+    def add(most_out: np.ndarray | int, most_in: np.ndarray | int, eligible: np.ndarray) -> None:
+        outs, ins = (np.bincount(end[chosen], minlength=size) for end in (links.source, links.target))
+        room = (outs < most_out)[links.source] & (ins < most_in)[links.target]
+        offered = np.flatnonzero(room & eligible & ~chosen & (probability > _WORTH_MAKING))
+        gain = probability[offered] - _WORTH_MAKING
+        chosen[offered[best_matching(links.source[offered], links.target[offered], gain)]] = True
+
+    add(1, 1, (links.misses == 0) | (probability > _WORTH_BRIDGING))
+    add(1 + (forks > _LIKELY_JUNCTION), 1, links.misses == 0)
+    add(1, 1 + (merges > _LIKELY_JUNCTION), links.misses == 0)
+
+    rows, hub = np.flatnonzero(chosen), weighed.weights.forks.hub
+    # The fractional power also flattens choices that form no cycle, by a known temperature that is undone here.
+    temperature = 2 / POWER - 1
+    right, wrong = probability[rows] ** temperature, (1 - probability[rows]) ** temperature
+    confidence = right / (right + wrong) * (1 - _beyond_the_model(weighed, rows, beliefs))
+    dividing = np.bincount(hub, beliefs.fork * weighed.division_share, size)
+    return Decoded(
+        source=links.source[rows],
+        target=links.target[rows],
+        probability=np.where(demanded[rows], 1.0, confidence),
+        alone=beliefs.link[rows, MOVE],
+        demanded=demanded[rows],
+        division=dividing / np.maximum(np.bincount(hub, beliefs.fork, size), 1e-12),
+    )
+
+
+def _beyond_the_model(weighed: Weighed, rows: np.ndarray, beliefs: Beliefs) -> np.ndarray:
+    """Doubt that the model cannot see, because it learned how far cells move from the very links that it made.
+
+    The more tracks end in mid-field, the more of the longest steps may be one cell ending and another beginning,
+    unless their looks vouch for them.
+    """
+    links, cells, plain = weighed.links, weighed.links.cells, beliefs.link[rows, MOVE]
+    interior = (cells.room_after > _INTERIOR) & (cells.layer < cells.layer[-1])
+    suspect = min((beliefs.ends - beliefs.lone)[interior].sum() / (interior.sum() + 1) / 2, _MOST_SUSPECT)
+    order = np.argsort(-norms(links.step[rows]) / np.sqrt(links.span[rows]), kind="stable")
+    share_longer = np.empty(len(order))
+    share_longer[order] = (np.cumsum(plain[order]) + 1) / (plain.sum() + 1)
+    return np.asarray(plain * suspect**2 / (suspect**2 + (share_longer * np.maximum(weighed.looks_gain[rows], 1)) ** 2))

@@ -1,0 +1,87 @@
+"""How likely a cell is to appear, end, be missed, divide, merge or part, at each detection."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellmotion.linking.auto.cells import Cells
+from cellmotion.linking.auto.context import Context
+from cellmotion.linking.auto.fitting import Rate
+from cellmotion.linking.auto.looks import Looks
+
+BIRTH, END, LONE, MISS, DIVIDE, MERGE, PART = "birth", "end", "lone", "miss", "divide", "merge", "part"
+_AT_THE_BORDER = [2.0, 1.5]
+_PRIORS = {
+    BIRTH: (0.01, _AT_THE_BORDER),
+    END: (0.01, _AT_THE_BORDER),
+    LONE: (0.1, [1.0, 0.5]),
+    MISS: (0.01, []),
+    DIVIDE: (0.01, [-2.0]),
+    MERGE: (0.002, []),
+    PART: (0.0005, [5.0]),
+}
+_LEAST_PARTING = 0.15
+_BY_FRAME = {BIRTH, END, MISS}
+
+
+def covariates(cells: Cells, context: Context, looks: Looks) -> dict[str, np.ndarray]:
+    """For each event, what its probability may depend on."""
+    level = (cells.features / looks.spread).clip(-3, 3)
+    change = ((cells.features - context.looks) / looks.spread).clip(-3, 3)
+    crowding = np.log(cells.density / np.median(cells.density)).clip(-3, 3)
+    nearness = np.log((cells.nearest + 0.1) / (np.median(cells.nearest) + 0.1)).clip(-2, 2)
+    squeeze = [5 * cells.elbow_room.clip(-0.6, 0.6), 3 * np.tanh(context.expansion)]
+    ones = np.ones(len(cells))
+
+    def border(room: np.ndarray) -> list[np.ndarray]:
+        inside = np.maximum(room, 0)
+        return [np.exp(-inside), np.exp(-inside / 4), np.tanh(np.maximum(-room, 0)), 3 * cells.exposure**2]
+
+    before, after = border(cells.room_before), border(cells.room_after)
+    columns = {
+        BIRTH: [*before, crowding, level],
+        END: [*after, crowding, level, change, context.known, *squeeze],
+        LONE: [*after, crowding, level],
+        MISS: [after[1], nearness, level, context.known],
+        DIVIDE: [context.young, context.known, crowding, context.pace, level, change, *squeeze],
+        MERGE: [crowding, level],
+        PART: [context.multiple, crowding, level],
+    }
+    return {event: np.column_stack([ones, *parts]) for event, parts in columns.items()}
+
+
+@dataclass(frozen=True)
+class Events:
+    rates: dict[str, Rate]
+    gap_ratio: float = 0.35
+    """The chance that a cell, once missed, is missed again."""
+
+    @classmethod
+    def start(cls, inputs: dict[str, np.ndarray]) -> Events:
+        return cls({event: Rate.start(*prior, inputs[event].shape[1]) for event, prior in _PRIORS.items()})
+
+    def chances(self, inputs: dict[str, np.ndarray], cells: Cells) -> dict[str, np.ndarray]:
+        chances = {event: rate(inputs[event], cells.layer) for event, rate in self.rates.items()}
+        # Cells that merged must be able to part, or an early round that saw no parting would settle the matter.
+        chances[PART] = np.maximum(chances[PART], _LEAST_PARTING * inputs[PART][:, 1])
+        return {event: chance * (self.rates[event].mean > 0) for event, chance in chances.items()}
+
+    def refit(
+        self,
+        inputs: dict[str, np.ndarray],
+        cells: Cells,
+        seen: dict[str, tuple[np.ndarray, np.ndarray]],
+        gap_ratio: float,
+    ) -> Events:
+        """`seen` has each event's expected count at each detection, and the expected chances for it."""
+        rates = {
+            event: rate.refit(inputs[event], cells.layer, *seen[event], event in _BY_FRAME) if rate.mean > 0 else rate
+            for event, rate in self.rates.items()
+        }
+        return Events(rates, gap_ratio)
+
+    def held_at(self, means: dict[str, float], inputs: dict[str, np.ndarray]) -> Events:
+        held = {event: self.rates[event].held_at(mean, inputs[event]) for event, mean in means.items()}
+        return Events(self.rates | held, self.gap_ratio)

@@ -1,0 +1,92 @@
+"""One detection beside two: a division, two cells that part, or (backward in time) two that merge."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellmotion.linking.auto.candidates import Links, Pairs
+from cellmotion.linking.auto.cells import Cells
+from cellmotion.linking.auto.fitting import TAIL, Student
+from cellmotion.linking.auto.looks import Looks
+from cellmotion.motion.kinematics import norms
+
+_PRIOR_JUNCTIONS = 4
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """What is seen of some junctions."""
+
+    shift: np.ndarray
+    """From the one to the middle of the two, less the flow."""
+    log_apart: np.ndarray
+    sums: np.ndarray
+    """Each column's sum over the two, relative to the one's, in logarithms."""
+    differences: np.ndarray
+    log_usual: np.ndarray
+    """The density of the two's looks among all detections."""
+
+    @classmethod
+    def of(cls, links: Links, pairs: Pairs, into: bool, expected: np.ndarray, log_usual: np.ndarray) -> Shapes:
+        cells, ends = links.cells, links.source if into else links.target
+        a, b = ends[pairs.first], ends[pairs.second]
+        one, other = cells.features.take(a, 0), cells.features.take(b, 0)
+        differences = one - other
+        share = 1 / (1 + np.exp(-differences[:, :1])) if cells.has_size else 0.5
+        first, second = links.step.take(pairs.first, 0), links.step.take(pairs.second, 0)
+        return cls(
+            shift=second + share * (first - second) - expected.take(pairs.hub, 0),
+            log_apart=np.log(norms(first - second) + 0.05)[:, None],
+            sums=other + np.log1p(np.exp(differences)) - cells.features.take(pairs.hub, 0),
+            differences=differences,
+            log_usual=log_usual[a] + log_usual[b],
+        )
+
+    def take(self, rows: np.ndarray) -> Shapes:
+        return Shapes(*(values[rows] for values in vars(self).values()))
+
+    def __add__(self, other: Shapes) -> Shapes:
+        return Shapes(*(np.concatenate(both) for both in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+@dataclass(frozen=True)
+class Junction:
+    """The distribution of each part of a junction's shape."""
+
+    shift: Student
+    log_apart: Student
+    sums: Student
+    differences: Student
+
+    @classmethod
+    def start(cls, cells: Cells, looks: Looks) -> Junction:
+        """The two lie somewhat nearer than neighbours usually do. Sizes add up, and other columns stay."""
+        sums = np.full(len(looks.blend), np.log(2))
+        sums[: cells.has_size] = 0
+        apart = np.log(max(0.7 * min(float(np.median(cells.nearest)), 15), 1))
+        return cls(
+            Student.round(np.zeros(cells.ndim), 1.2),
+            Student.round(np.array([apart]), 0.5, freedom=10),
+            Student.round(sums, looks.spread),
+            Student.round(0 * sums, looks.spread),
+        )
+
+    def log_gain(self, shapes: Shapes) -> np.ndarray:
+        """The density of the two's places, times the gain from their looks."""
+        ndim = shapes.shift.shape[1]
+        # The two are not ordered, so half of the circle or sphere holds every direction.
+        directions = np.log(np.pi * (ndim - 1)) + ndim * shapes.log_apart[:, 0]
+        too_far = (self.shift.squared(shapes.shift) + self.log_apart.squared(shapes.log_apart)) / (2 * TAIL**2)
+        parts = (getattr(self, name).log_density(getattr(shapes, name)) for name in vars(self))
+        return np.asarray(sum(parts) - too_far - directions - shapes.log_usual)
+
+    def refit(self, shapes: Shapes, weight: np.ndarray, prior: Junction) -> Junction:
+        fits = {
+            name: part.refit(
+                getattr(shapes, name), weight, getattr(prior, name), _PRIOR_JUNCTIONS, name in ("shift", "differences")
+            )
+            for name, part in vars(self).items()
+        }
+        return Junction(**fits)

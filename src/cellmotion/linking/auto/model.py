@@ -1,0 +1,135 @@
+"""The whole model: the weight that it gives to every choice, and what it learns from the beliefs that follow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cellmotion.linking.auto import events as event
+from cellmotion.linking.auto.candidates import Links
+from cellmotion.linking.auto.cells import Cells
+from cellmotion.linking.auto.context import Context
+from cellmotion.linking.auto.corrections import Constraints
+from cellmotion.linking.auto.events import Events
+from cellmotion.linking.auto.junctions import Junction, Shapes
+from cellmotion.linking.auto.looks import Looks
+from cellmotion.linking.auto.propagation import MOVE, Beliefs, Weights
+from cellmotion.linking.auto.steps import Steps
+
+_NEVER = 1e-9
+_NEGLIGIBLE = 1e-3  # a junction that is this much less likely than its cells just appearing is dropped
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """The weights, and what went into them that learning needs again."""
+
+    links: Links
+    context: Context
+    weights: Weights
+    inputs: dict[str, np.ndarray]
+    fork_shapes: Shapes
+    merge_shapes: Shapes
+    division_share: np.ndarray
+    """Of each fork's weight, the share of its being a division and not a parting."""
+    looks_gain: np.ndarray
+
+
+@dataclass(frozen=True)
+class Model:
+    steps: Steps
+    looks: Looks
+    division: Junction
+    overlap: Junction
+    events: Events
+
+    @classmethod
+    def start(cls, cells: Cells) -> Model:
+        looks = Looks.start(cells)
+        junction = Junction.start(cells, looks)
+        return cls(
+            Steps.start(cells.ndim),
+            looks,
+            junction,
+            junction,
+            Events.start(event.covariates(cells, Context.blank(cells), looks)),
+        )
+
+    def weigh(self, links: Links, context: Context, constraints: Constraints, log_score: np.ndarray) -> Weighed:
+        cells, inputs = links.cells, event.covariates(links.cells, context, self.looks)
+        chance, demanded = self.events.chances(inputs, cells), constraints.demands(links)
+        is_last, lone = cells.layer == cells.layer[-1], chance[event.LONE]
+        end = np.where(is_last, 1, np.maximum(chance[event.END], _NEVER))
+        birth = cells.density * np.where(cells.layer == 0, 1, np.maximum(chance[event.BIRTH], _NEVER))
+        # A newborn has its own chance of ending. Scaled so, it can share its other weights with every arrival.
+        rescale = np.where(is_last, 1, (1 - lone) / (1 - chance[event.END]))
+        birth, end_if_born = birth * rescale, np.where(is_last, 1, np.maximum(lone, _NEVER) / rescale)
+
+        missed, ratio = chance[event.MISS][links.source], self.events.gap_ratio
+        factor = np.where(links.misses > 0, missed * (1 - ratio) * ratio ** (links.misses - 1.0), 1 - missed)
+        looks_gain = np.exp(self.looks.log_gain(links, context).clip(-60, 30))
+        factor *= looks_gain * np.exp(log_score) * (1 - end)[links.source]
+        turns = self.steps.turn_weights(links, context, factor)
+
+        expected, usual = self.steps.expected(context), self.looks.everyone.log_density(cells.features)
+        divides, overlaps = (self.events.rates[name].mean > 0 for name in (event.DIVIDE, event.MERGE))
+        forks = links.pairs((links.misses == 0) & (divides or overlaps), into=False)
+        merges = links.pairs((links.misses == 0) & overlaps, into=True)
+        fork_shapes, merge_shapes = (
+            Shapes.of(links, forks, False, expected, usual),
+            Shapes.of(links, merges, True, expected, usual),
+        )
+        dividing = chance[event.DIVIDE][forks.hub] * np.exp(self.division.log_gain(fork_shapes))
+        parting = chance[event.PART][forks.hub] * np.exp(self.overlap.log_gain(fork_shapes)) if overlaps else 0
+        merge = (chance[event.MERGE] / cells.density)[merges.hub] * np.exp(self.overlap.log_gain(merge_shapes))
+        fork = dividing + parting
+        kept_forks = np.flatnonzero(
+            fork > _NEGLIGIBLE * birth[links.target[forks.first]] * birth[links.target[forks.second]]
+        )
+        kept_merges = np.flatnonzero(merge > _NEGLIGIBLE * (birth * end)[merges.hub] / 10)
+
+        birth[links.target[demanded]] = end[links.source[demanded]] = end_if_born[links.source[demanded]] = _NEVER**3
+        weights = Weights(
+            birth,
+            end,
+            end_if_born,
+            turns,
+            forks.take(kept_forks),
+            fork[kept_forks],
+            merges.take(kept_merges),
+            merge[kept_merges],
+        )
+        shapes = fork_shapes.take(kept_forks), merge_shapes.take(kept_merges)
+        return Weighed(links, context, weights, inputs, *shapes, dividing[kept_forks] / fork[kept_forks], looks_gain)
+
+    def refit(self, weighed: Weighed, beliefs: Beliefs) -> Model:
+        links, weights, cells = weighed.links, weighed.weights, weighed.links.cells
+        size, moves = len(cells), beliefs.link[:, MOVE]
+        divides, parts = beliefs.fork * weighed.division_share, beliefs.fork * (1 - weighed.division_share)
+        has_past, has_future = (cells.layer > 0) * 1.0, (cells.layer < cells.layer[-1]) * 1.0
+        gaps = moves * (links.misses > 0)
+        seen = {
+            event.BIRTH: (beliefs.born * has_past, has_past),
+            event.END: ((beliefs.ends - beliefs.lone) * has_future, (1 - beliefs.born) * has_future),
+            event.LONE: (beliefs.lone * has_future * has_past, beliefs.born * has_future * has_past),
+            event.MISS: (np.bincount(links.source, gaps, size), np.bincount(links.source, moves, size)),
+            event.DIVIDE: (np.bincount(weights.forks.hub, divides, size), has_future),
+            event.PART: (np.bincount(weights.forks.hub, parts, size), has_future),
+            event.MERGE: (np.bincount(weights.merges.hub, beliefs.merge, size), has_past),
+        }
+        gap_ratio = float((gaps @ (links.misses - 1) + 1) / (gaps @ links.misses + 3))
+        prior = Junction.start(cells, self.looks)
+
+        def likely(shapes: Shapes, weight: np.ndarray) -> tuple[Shapes, np.ndarray]:
+            return shapes.take(weight > 1e-3), weight[weight > 1e-3]
+
+        partings, merges = likely(weighed.fork_shapes, parts), likely(weighed.merge_shapes, beliefs.merge)
+        return replace(
+            self,
+            steps=self.steps.refit(links, weighed.context, beliefs),
+            looks=self.looks.refit(links, weighed.context, moves),
+            division=self.division.refit(*likely(weighed.fork_shapes, divides), prior),
+            overlap=self.overlap.refit(partings[0] + merges[0], np.r_[partings[1], merges[1]], prior),
+            events=self.events.refit(weighed.inputs, cells, seen, gap_ratio),
+        )

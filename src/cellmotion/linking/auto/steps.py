@@ -1,0 +1,222 @@
+"""How a cell moves: a Student-t step around a prediction, with a spread of its own."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cellmotion.core.kernel import kernel
+from cellmotion.linking.auto.candidates import Links
+from cellmotion.linking.auto.context import Context, log_length
+from cellmotion.linking.auto.fitting import TAIL, ridge, student_constant, thinned
+from cellmotion.linking.auto.propagation import Beliefs, turn_starts
+
+_FREEDOMS = (2.5, 3.5, 5.0, 8.0, 14.0, 30.0)
+_CARRY = 0.8  # over a gap of n frames, the prediction grows as n to this power
+_LEAST_SPREAD = 0.03
+_PRIOR_PULL = np.array([0.15, 0.1, 0.0, 0.1, 0.3, 0.0, 0.0])
+_PRIOR_SPREAD = np.array([-0.2, 0.0, 0.0, 0.15, 0.2, 0.1, 0.1, 0.0, 0.0, 0.0, 0.0])
+
+
+@dataclass(frozen=True)
+class Steps:
+    """step ~ t(mean = pull · predictors, scale = exp(spread · covariates) × span ** growth, freedom)
+
+    The scale is stretched along the cell's recent direction by `elongation`, and along each axis by `aspect`.
+    """
+
+    pull: np.ndarray
+    spread: np.ndarray
+    aspect: np.ndarray
+    growth: float = 0.7
+    elongation: float = 0.0
+    freedom: float = 3.5
+    typical: float = 1.0
+    """The median length of a step."""
+
+    @classmethod
+    def start(cls, ndim: int) -> Steps:
+        return cls(_PRIOR_PULL, _PRIOR_SPREAD, np.ones(ndim))
+
+    @property
+    def persistence(self) -> float:
+        return float(self.pull[:2].sum())
+
+    @property
+    def flow(self) -> float:
+        return float(self.pull[3:5].sum())
+
+    def expected(self, context: Context) -> np.ndarray:
+        """Each detection's next step, going by its past and its neighbours, and not by any one arrival."""
+        own = 0.6 * self.persistence * context.velocity
+        return np.asarray(own + np.einsum("k,nkd->nd", self.pull[3:5], context.flows[:, :2]))
+
+    def turn_weights(self, links: Links, context: Context, factor: np.ndarray) -> np.ndarray:
+        """For `Weights.turns`: each link's density after each arrival, times its `factor`."""
+        arrivals = _Arrivals(links, context, np.arange(len(links) + 2 * len(links.cells)))
+        mean = sum(pull * vectors for pull, vectors in zip(self.pull, arrivals.predictors(), strict=True)) / self.aspect
+        log_scale = sum(slope * values for slope, values in zip(self.spread, arrivals.covariates(), strict=True))
+        scale, growth = np.maximum(np.exp(log_scale), _LEAST_SPREAD), links.span**self.growth
+        ndim, offsets = links.cells.ndim, turn_starts(links)
+        factor = factor * np.exp(student_constant(self.freedom, ndim)) / (self.aspect.prod() * growth**ndim)
+        precision, volume = self._shape(arrivals.axis())
+        turns = np.empty(offsets[-1], np.float32)
+        _turn_weights(
+            turns,
+            links.starts(links.source),
+            links.starts(links.target),
+            links.by_target,
+            np.ascontiguousarray(mean),
+            precision / (self.freedom * scale**2)[:, None],
+            1 / (volume * scale**ndim),
+            links.step / (self.aspect * growth[:, None]),
+            links.span**_CARRY / growth,
+            factor,
+            (self.freedom + ndim) / 2,
+            self.freedom / (2 * TAIL**2) * np.sqrt(links.span),
+        )
+        return turns
+
+    def _shape(self, axis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The flattened inverse of the step's shape, and the root of the shape's determinant."""
+        ndim = len(self.aspect)
+        precision = np.eye(ndim).ravel() - self.elongation * axis
+        if ndim == 2:
+            return precision, (precision[:, 0] * precision[:, 3] - precision[:, 1] ** 2) ** -0.5
+        return precision, np.linalg.det(precision.reshape(-1, 3, 3)) ** -0.5
+
+    def refit(self, links: Links, context: Context, beliefs: Beliefs) -> Steps:
+        some = thinned(len(beliefs.turn))
+        arrivals, link, weight = (
+            _Arrivals(links, context, beliefs.turn_arrival[some]),
+            beliefs.turn_link[some],
+            beliefs.turn[some],
+        )
+        if weight.sum() < 1:
+            return self
+        ndim, span, step, axis = links.cells.ndim, links.span[link], links.step[link], arrivals.axis()
+        predictors = np.stack(arrivals.predictors(), axis=2) * (span**_CARRY)[:, None, None]
+        covariates = np.column_stack([*arrivals.covariates(), np.log(span)])
+        fit = self
+        for _ in range(3):
+            log_scale = covariates @ np.r_[fit.spread, fit.growth]
+            scale = np.maximum(np.exp(log_scale), _LEAST_SPREAD)[:, None] * fit.aspect
+            residual = (step - predictors @ fit.pull) / scale
+            outer = (residual[:, :, None] * residual[:, None]).reshape(len(link), -1)
+            squared = np.einsum("ij,ij->i", outer, fit._shape(axis)[0])
+            robust = (fit.freedom + ndim) / (fit.freedom + squared)
+            scaled = (predictors / scale[:, :, None]).reshape(-1, len(fit.pull))
+            pull = ridge(scaled, (step / scale).ravel(), np.repeat(weight * robust, ndim), _PRIOR_PULL, 20)
+            # One step of Fisher scoring for the logarithm of the scale.
+            information = 2 * ndim * fit.freedom / (fit.freedom + ndim + 2)
+            working = log_scale + (robust * squared - ndim) / information
+            *spread, growth = ridge(covariates, working, weight * information, np.r_[_PRIOR_SPREAD, 0.7], 20)
+            variance = ((weight * robust) @ residual**2 + 30) / (weight.sum() + 30)
+            aspect = fit.aspect * np.sqrt(variance / np.exp(np.log(variance).mean()))
+            alignment = np.einsum("ij,ij->i", outer, axis)
+
+            def likelihood(freedom: float, elongation: float) -> float:
+                volume = replace(fit, elongation=elongation)._shape(axis)[1]  # noqa: B023
+                distance = squared + (fit.elongation - elongation) * alignment  # noqa: B023
+                tails = (freedom + ndim) / 2 * np.log1p(distance / freedom)
+                return float(weight @ (student_constant(freedom, ndim) - np.log(volume) - tails)) - freedom / 2
+
+            freedom = max(_FREEDOMS, key=lambda value: likelihood(value, fit.elongation))
+            choices = np.clip(fit.elongation + np.array([0, -0.15, 0.15]), 0, 1.35)
+            elongation = max(choices, key=lambda value: likelihood(freedom, value) - 3 * value)
+            fit = Steps(pull, np.array(spread), aspect, float(np.clip(growth, 0.4, 1)), elongation, freedom)
+        lengths = np.linalg.norm(step, axis=1) / span
+        return replace(fit, typical=float(np.quantile(lengths, 0.5, weights=weight, method="inverted_cdf")))
+
+
+class _Arrivals:
+    """What is known at a detection after each way of arriving there."""
+
+    def __init__(self, links: Links, context: Context, arrivals: np.ndarray) -> None:
+        self.cells, self.context = links.cells, context
+        self.moved = arrivals < len(links)
+        link = arrivals[self.moved]
+        self.node, kind = np.divmod(arrivals - len(links), 2)
+        self.node[self.moved] = links.target[link]
+        self.forked = ~self.moved & (kind == 1)
+        self.before = np.zeros(len(arrivals), np.int64)
+        self.before[self.moved] = links.source[link]
+        self.last = np.zeros((len(arrivals), links.cells.ndim))
+        self.last[self.moved] = links.step[link] / links.span[link, None]
+
+    def _earlier(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray((values.take(self.before, 0).T * self.moved).T)
+
+    def predictors(self) -> list[np.ndarray]:
+        """Its last and older steps, the last again if it is long, its neighbours' next and last steps."""
+        close, wide, earlier = (self.context.flows[:, k].take(self.node, 0) for k in range(3))
+        long = self.last * np.tanh(log_length(self.last))[:, None]
+        return [
+            self.last,
+            self._earlier(self.context.velocity),
+            long,
+            close,
+            wide,
+            earlier * self.moved[:, None],
+            wide * ~self.moved[:, None],
+        ]
+
+    def covariates(self) -> list[np.ndarray]:
+        context, cells, node = self.context, self.cells, self.node
+        size = cells.features[node, 0] if cells.has_size else np.zeros(len(node))
+        return [
+            np.ones(len(node)),
+            ~self.moved,
+            self.forked,
+            log_length(self.last) * self.moved,
+            self._earlier(context.pace),
+            context.local_pace[node],
+            context.frame_pace[node],
+            log_length(context.flows[:, 0] - context.flows[:, 1])[node],
+            self._earlier(context.young),
+            np.tanh(size),
+            np.log(cells.density / np.median(cells.density))[node].clip(-3, 3) / 3,
+        ]
+
+    def axis(self) -> np.ndarray:
+        ndim = self.cells.ndim
+        direction = self.last / np.sqrt(np.einsum("ij,ij->i", self.last, self.last) + 0.3)[:, None]
+        outer = (direction[:, :, None] * direction[:, None]).reshape(len(direction), ndim * ndim)
+        outer[:, :: ndim + 1] -= outer[:, :: ndim + 1].mean(axis=1, keepdims=True)
+        return np.asarray(0.35 * outer + 0.65 * self._earlier(self.context.axis))
+
+
+@kernel(fastmath=True)
+def _turn_weights(
+    turns: np.ndarray,
+    out_starts: np.ndarray,
+    in_starts: np.ndarray,
+    by_target: np.ndarray,
+    mean: np.ndarray,
+    precision: np.ndarray,
+    height: np.ndarray,
+    step: np.ndarray,
+    carry: np.ndarray,
+    factor: np.ndarray,
+    exponent: float,
+    taper: np.ndarray,
+) -> None:
+    ndim, turn = step.shape[1], 0
+    for node in range(len(out_starts) - 1):
+        ins = in_starts[node + 1] - in_starts[node]
+        for a in range(ins + 2):
+            arrival = by_target[in_starts[node] + a] if a < ins else len(step) + 2 * node + a - ins
+            for link in range(out_starts[node], out_starts[node + 1]):
+                squared = 0.0
+                for i in range(ndim):
+                    for j in range(ndim):
+                        both = (step[link, i] - carry[link] * mean[arrival, i]) * (
+                            step[link, j] - carry[link] * mean[arrival, j]
+                        )
+                        squared += precision[arrival, i * ndim + j] * both
+                turns[turn] = min(
+                    factor[link] * height[arrival] * np.exp(-exponent * np.log(1 + squared) - taper[link] * squared),
+                    1e30,
+                )
+                turn += 1

@@ -1,0 +1,69 @@
+"""The report's sections on lineages, and on how far to trust the links."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cellmotion.core.errors import some
+from cellmotion.core.tracks import Tracks
+from cellmotion.plots.basic import curves
+from cellmotion.plots.tracks import lineage_trees
+from cellmotion.report.page import Fact, Picture, Section
+
+_MEANINGS = {
+    "persistence": "Share of its last steps that a cell repeats",
+    "flow": "Share of its neighbours' step that a cell takes",
+    "entry_rate": "Cells that enter",
+    "exit_rate": "Cells that leave or die",
+    "division_rate": "Cells that divide",
+    "miss_rate": "Cells that the detector misses",
+    "false_rate": "False detections",
+    "overlap_rate": "Cells that come to share a detection",
+}
+
+
+def lineage_sections(tracks: Tracks) -> list[Section]:
+    if not tracks.mothers:
+        return []
+    caption = "The largest families, each under the id of its first cell."
+    return [Section("Lineages", pictures=[Picture("lineages", caption, lineage_trees(tracks), wide=True)])]
+
+
+def linking_sections(tracks: Tracks, learned: Mapping[str, Any]) -> list[Section]:
+    import pandas as pd
+
+    confidence = np.sort(tracks.confidence[~tracks.filled & np.isfinite(tracks.confidence)])
+    if not learned or not len(confidence):
+        return lineage_sections(tracks)
+    rows = [("Median step", learned["step"], tracks.calibration.length_label, "--step")]
+    for name, meaning in _MEANINGS.items():
+        is_rate = name.endswith("_rate")
+        rows.append(
+            (meaning, learned[name] * (100 if is_rate else 1), "% a frame" * is_rate, f"--{name.replace('_', '-')}")
+        )
+    rows += [
+        (f"Change in {name}", 100 * change, "% a frame", "--changes") for name, change in learned["changes"].items()
+    ]
+    levels = np.linspace(0.4, 0.995, 60)
+    cut = curves(
+        levels, {"": 100 * np.searchsorted(confidence, levels) / len(confidence)}, "--min-confidence", "links cut (%)"
+    )
+    jumps = (
+        f" All cells shift at once into frame {some(learned['jumps'])}; speeds there include the shift."
+        if learned["jumps"]
+        else ""
+    )
+    trust = Section(
+        "Linking",
+        f"The linker learned these values from this movie, and gave each link a probability of being right.{jumps}",
+        [
+            Fact("Links", len(confidence)),
+            Fact("Expected to be wrong", round(float((1 - confidence).sum()))),
+            Fact("Confidence under 0.9", 100 * float(np.mean(confidence < 0.9)), "%"),
+            Fact("Gaps filled", int(tracks.filled.sum()), "rows"),
+        ],
+        pd.DataFrame(rows, columns=["Learned", "Value", "Unit", "To override"]),
+        [Picture("confidence", "How many links each threshold would cut.", cut)],
+    )
+    return [*lineage_sections(tracks), trust]

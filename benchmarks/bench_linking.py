@@ -12,7 +12,7 @@ import cellmotion as cm
 from cellmotion.linking.registry import LINKERS
 
 PEER_ERRORS = {"myoblasts": 8.4, "carcinoma": 11.4, "epidermis": 9.4, "fibroblasts": 2.56, "noisy": 3.01}
-SURE = 0.96
+SURE = 0.97
 
 
 def auto_accuracy():
@@ -91,8 +91,38 @@ def seven_trackers():
             for name in names
         }
         figures(label, neutrophils.scores(tracks))
+    _viterbi_with_cuts_from_the_other_half(names, models)
+    figures(
+        "viterbi-mlt on points alone",
+        neutrophils.scores({n: cm.link(neutrophils.points(n), linker="viterbi-mlt") for n in names}),
+    )
     for name in "viterbi_mlt", "delta", "hungarian":
         published = pd.read_csv(data() / "neutrophils" / "published" / f"{name}.csv")
         figures(f"published {name}", yardstick().neutrophils(published, neutrophils.truth()))
     figures("laptrack, as recorded", {"lost10": 39.6, "FIT": 0.182, "FIO": 0.861, "TP": 0.524, "OP": 0.458})
     figures("trackpy, as recorded", {"lost10": 33.5, "FIT": 0.239, "FIO": 1.182, "TP": 0.438, "OP": 0.523})
+
+
+def _viterbi_with_cuts_from_the_other_half(names, models):
+    """Each half takes the lowest cut with which the other half is as pure as the published tracker is there."""
+    published = pd.read_csv(data() / "neutrophils" / "published" / "viterbi_mlt.csv")
+    cuts, chosen = (0.8, 0.9, 0.95, 0.97), {}
+    tracks = {
+        (name, cut): cm.link(
+            neutrophils.points(name),
+            linker="viterbi-mlt",
+            masks=neutrophils.masks(name),
+            scorer_model=models[name],
+            cut_threshold=cut,
+        )
+        for name in names
+        for cut in cuts
+    }
+    for half in 0, 1:
+        others, truth = names[1 - half :: 2], neutrophils.truth()
+        bar = yardstick().neutrophils(published, truth[truth.series.isin(others)])
+        tried = {cut: neutrophils.scores({name: tracks[name, cut] for name in others}) for cut in cuts}
+        good = [cut for cut, row in tried.items() if row["FIO"] <= bar["FIO"] and row["TP"] >= bar["TP"]]
+        chosen |= dict.fromkeys(names[half::2], min(good, default=cuts[-1]))
+    label = f"viterbi-mlt, cut tuned: {sorted(set(chosen.values()))}"
+    figures(label, neutrophils.scores({name: tracks[name, cut] for name, cut in chosen.items()}))

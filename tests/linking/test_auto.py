@@ -128,7 +128,7 @@ def test_confidence_is_calibrated_and_can_cut():
         cm.link(table, linker="greedy", min_confidence=0.9)
 
 
-TWO_LANES = points([(f, y, 2.0 * f) for f in range(6) for y in (0, 12)])
+TWO_LANES = points([(f, y + (-1) ** f, 2.0 * f + f % 3) for f in range(6) for y in (0, 7)])
 
 
 def corrected(*rows):

@@ -48,8 +48,7 @@ def test_mean_shift_finds_the_middle_of_the_nearer_blob():
 @pytest.mark.parametrize("linker", LINKERS.names)
 @pytest.mark.parametrize("scorer", ["overlap", "kde"])
 def test_any_scorer_works_with_any_linker(filmed, found, linker, scorer):
-    cut = {"cut_threshold": 0.1} if "cut_threshold" in LINKERS[linker].model_fields else {}
-    tracks = cm.link(found, linker=linker, scorer=scorer, masks=filmed.masks, max_distance=12, **cut)
+    tracks = cm.link(found, linker=linker, scorer=scorer, masks=filmed.masks, max_distance=12)
     assert cm.evaluate(tracks, filmed.truth, radius=6).scores["link_recall"] > 0.85
 
 

@@ -19,6 +19,12 @@ from cellmotion.linking.reach import estimate_reach
 MOST_MEMORY = 1000
 
 
+def cut_setting() -> Any:
+    return setting(
+        None, "No link is made that scores lower. Default: to suit the scorer.", ge=0, le=1, search=(0, 0.95)
+    )
+
+
 @dataclass(frozen=True)
 class Evidence:
     """What a scorer may look at besides the points, and the threads that it may use."""
@@ -30,6 +36,9 @@ class Evidence:
 
 
 class Scorer(Algorithm):
+    thresholds: ClassVar[dict[str, float]] = {"cut_threshold": 0.48, "merge_threshold": 0.89}
+    """The defaults of Yiu's linkers, which must suit the scale of these scores. These are the thesis's."""
+
     def reach(self, detections: Detections) -> float | None:
         """The longest link that this scorer has a score for, if it knows."""
         return None
@@ -66,9 +75,11 @@ class Linker(Algorithm):
         reach = self.max_distance or (scorer and scorer.reach(detections)) or estimate_reach(detections)
         if self.max_distance is None:
             inform(f"Linking over at most {reach:g} {detections.calibration.length_label}.")
-        linker = self.replace(max_distance=reach)
+        scorer = scorer or self.default_scorer()
+        unset = {name: value for name, value in scorer.thresholds.items() if getattr(self, name, 0) is None}
+        linker = self.replace(max_distance=reach, **unset)
         graph = LinkGraph.within(detections, reach, self.memory, evidence.workers)
-        graph = graph.with_scores((scorer or self.default_scorer()).score(graph, evidence))
+        graph = graph.with_scores(scorer.score(graph, evidence))
         if not graph.score.all():  # a score of 0 rules a link out, unless it only lies at the edge of the reach
             graph = graph.keep((graph.score > 0) | (graph.distance == reach))
         return Linked(linker.choose(graph), linker)

@@ -75,7 +75,8 @@ def lineage_trees(tracks: Tracks, most_cells: int = 90, *, ax: Axes = NEW_AXES) 
     began, ended = tracks.times[tracks.starts[:-1]], tracks.times[tracks.starts[1:] - 1]
     sizes = np.bincount(founder)
     largest = np.argsort(-sizes, kind="stable")[: (sizes > 1).sum()]
-    across, used, lines, colours = np.zeros(len(mother)), 0.0, [], []
+    across, used, lines = np.zeros(len(mother)), 0.0, []
+    colours: list[str] = []
     for rank, root in enumerate(largest[np.cumsum(sizes[largest]) - sizes[largest] < 1.5 * most_cells]):
         members, waiting = [], [root]
         while waiting:  # depth first, so that a family's leaves lie side by side

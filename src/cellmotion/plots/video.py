@@ -66,7 +66,9 @@ def save_video(tracks: Tracks, movie: Movie, path: Path, workers: Workers = None
 def _write_film(pictures: Iterator[Image.Image], path: Path) -> None:
     writer = None
     for picture in pictures:
-        even = picture.crop((0, 0, *(side + side % 2 for side in picture.size)))  # as H.264 demands
+        even = picture.crop(
+            (0, 0, picture.width + picture.width % 2, picture.height + picture.height % 2)
+        )  # as H.264 demands
         if writer is None:
             ffmpeg = require("imageio_ffmpeg", "video")
             writer = ffmpeg.write_frames(str(path), even.size, fps=FRAMES_A_SECOND, quality=6, macro_block_size=2)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmotion.core.matching import best_matching
+from cellmotion.linking.auto.fitting import logistic
 from cellmotion.linking.auto.model import Weighed
 from cellmotion.linking.auto.propagation import FORK, MERGE, MOVE, Beliefs
 from cellmotion.motion.kinematics import norms
@@ -15,6 +16,7 @@ _WORTH_MAKING = 0.45  # a half gives the fewest errors; just under it, an even t
 _WORTH_BRIDGING = 0.7  # a wrong link over a gap also invents positions
 _LIKELY_JUNCTION = 0.4
 _INTERIOR = 4.0  # typical steps from the border
+_OUTLYING = 3.0  # median steps
 _MOST_SUSPECT = 0.015
 
 
@@ -52,10 +54,12 @@ def decode(weighed: Weighed, beliefs: Beliefs, demanded: np.ndarray) -> Decoded:
     add(1, 1 + (merges > _LIKELY_JUNCTION), links.misses == 0)
 
     rows, hub = np.flatnonzero(chosen), weighed.weights.forks.hub
+    trust = np.where(demanded[rows], 1, 1 - _beyond_the_model(weighed, rows, beliefs))
+    rows, trust = rows[trust > _WORTH_MAKING], trust[trust > _WORTH_MAKING]
     # The fractional power also flattens choices that form no cycle, by a known temperature that is undone here.
     temperature = 2 / POWER - 1
     right, wrong = probability[rows] ** temperature, (1 - probability[rows]) ** temperature
-    confidence = right / (right + wrong) * (1 - _beyond_the_model(weighed, rows, beliefs))
+    confidence = trust * right / (right + wrong)
     dividing = np.bincount(hub, beliefs.fork * weighed.division_share, size)
     return Decoded(
         source=links.source[rows],
@@ -73,10 +77,16 @@ def _beyond_the_model(weighed: Weighed, rows: np.ndarray, beliefs: Beliefs) -> n
     The more tracks end in mid-field, the more of the longest steps may be one cell ending and another beginning,
     unless their looks vouch for them.
     """
+    if not len(rows):
+        return np.zeros(0)
     links, cells, plain = weighed.links, weighed.links.cells, beliefs.link[rows, MOVE]
-    interior = (cells.room_after > _INTERIOR) & (cells.layer < cells.layer[-1])
-    suspect = min((beliefs.ends - beliefs.lone)[interior].sum() / (interior.sum() + 1) / 2, _MOST_SUSPECT)
-    order = np.argsort(-norms(links.step[rows]) / np.sqrt(links.span[rows]), kind="stable")
-    share_longer = np.empty(len(order))
+    inside = (np.minimum(cells.room_before, cells.room_after) > _INTERIOR) & (cells.layer % cells.layer[-1] > 0)
+    daughters = np.bincount(links.target, beliefs.link[:, FORK], len(cells)) / 2
+    breaks = min((ends - beliefs.lone)[inside].sum() for ends in (beliefs.ends, beliefs.born + daughters))
+    suspect = min(breaks / (inside.sum() + 1) / 2, _MOST_SUSPECT)
+    length = norms(links.step[rows]) / np.sqrt(links.span[rows])
+    order, share_longer = np.argsort(-length, kind="stable"), np.empty(len(rows))
     share_longer[order] = (np.cumsum(plain[order]) + 1) / (plain.sum() + 1)
-    return np.asarray(plain * suspect**2 / (suspect**2 + (share_longer * np.maximum(weighed.looks_gain[rows], 1)) ** 2))
+    stands_out = logistic(2 * (length / max(np.median(length), 0.5) - _OUTLYING))
+    vouched = share_longer * np.maximum(weighed.looks_gain[rows], 1)
+    return np.asarray(plain * stands_out * suspect**2 / (suspect**2 + vouched**2))

@@ -105,6 +105,8 @@ class Steps:
             residual = (step - predictors @ fit.pull) / scale
             outer = (residual[:, :, None] * residual[:, None]).reshape(len(link), -1)
             squared = np.einsum("ij,ij->i", outer, fit._shape(axis)[0])
+            floor = (_LEAST_SPREAD / scale) ** 2  # or steps that are all alike would shrink the scale without end
+            squared += floor.sum(axis=1)
             robust = (fit.freedom + ndim) / (fit.freedom + squared)
             scaled = (predictors / scale[:, :, None]).reshape(-1, len(fit.pull))
             pull = ridge(scaled, (step / scale).ravel(), np.repeat(weight * robust, ndim), _PRIOR_PULL, 20)
@@ -112,8 +114,8 @@ class Steps:
             information = 2 * ndim * fit.freedom / (fit.freedom + ndim + 2)
             working = log_scale + (robust * squared - ndim) / information
             *spread, growth = ridge(covariates, working, weight * information, np.r_[_PRIOR_SPREAD, 0.7], 20)
-            variance = ((weight * robust) @ residual**2 + 30) / (weight.sum() + 30)
-            aspect = fit.aspect * np.sqrt(variance / np.exp(np.log(variance).mean()))
+            variance = ((weight * robust) @ (residual**2 + floor) + 30) / (weight.sum() + 30)
+            aspect = (fit.aspect * np.sqrt(variance / np.exp(np.log(variance).mean()))).clip(0.2, 5)
             alignment = np.einsum("ij,ij->i", outer, axis)
 
             def likelihood(freedom: float, elongation: float) -> float:

@@ -7,7 +7,7 @@ from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.rows import expand_ranges, run_starts
 from cellmotion.core.settings import setting
 from cellmotion.core.tracks import Tracks
-from cellmotion.linking.base import Linker
+from cellmotion.linking.base import Linker, cut_setting
 from cellmotion.linking.framewise import by_falling_score, tracks_from_paths
 from cellmotion.motion.kinematics import norms, ratio
 
@@ -30,7 +30,7 @@ class FeatureWeighted(Linker):
     history: int = setting(
         5, "How many recent steps give the direction and the usual step.", ge=1, le=100, search=(1, 10)
     )
-    cut_threshold: float = setting(0.48, "No link is made that scores lower.", ge=0, le=1, search=(0, 0.9))
+    cut_threshold: float | None = cut_setting()
 
     @property
     def weights(self) -> np.ndarray:
@@ -43,7 +43,7 @@ class FeatureWeighted(Linker):
         return self
 
     def choose(self, graph: LinkGraph) -> Tracks:
-        graph = graph.keep(graph.score >= self.cut_threshold)
+        graph = graph.keep(graph.score >= (self.cut_threshold or 0))
         points = graph.detections
         starts = run_starts(points.frame)
         # For each open track: its id, and its last detections, the newest last. A young one repeats its first.

@@ -1,5 +1,7 @@
 """The KDE tracker's score: where mean shift leads from a cell's last position (Yiu 2022, 4.2)."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from cellmotion.core.linkgraph import LinkGraph
@@ -20,6 +22,7 @@ class KDE(Scorer):
     """
 
     name = "kde"
+    thresholds: ClassVar = {"cut_threshold": 0.05, "merge_threshold": 0.5}
     bandwidth: float | None = setting(
         None, "Sigma h of the kernel, in pixels. Default: a cell's radius.", gt=0, search=(2, 20)
     )

@@ -1,5 +1,7 @@
 """The more two masks overlap, the better."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from cellmotion.core.linkgraph import LinkGraph
@@ -11,6 +13,7 @@ class Overlap(Scorer):
     """score = intersection / union"""
 
     name = "overlap"
+    thresholds: ClassVar = {"cut_threshold": 0.05, "merge_threshold": 0.5}
 
     def score(self, graph: LinkGraph, evidence: Evidence) -> np.ndarray:
         return score_by_frames(graph, Scenes(graph.detections, evidence, "The overlap scorer"), _overlap)

@@ -1,6 +1,6 @@
 """The DeLTA-style score: a U-Net marks where one seed cell has gone (Yiu 2022, 2.2)."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class UNetScorer(Scorer):
     """A candidate's score is the mean of the network's map over its mask. Both daughters can score high."""
 
     name = "unet"
+    thresholds: ClassVar = {"cut_threshold": 0.95, "merge_threshold": 0.98}
     scorer_model: Any = setting(None, "A model from 'cellmotion train MOVIE TRACKS --target links'.")
 
     def score(self, graph: LinkGraph, evidence: Evidence) -> np.ndarray:

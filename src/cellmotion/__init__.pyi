@@ -12,8 +12,10 @@ from .core.version import __version__ as __version__
 from .io.movies.opening import open_movie as open_movie
 from .io.reading import read_points as read_points
 from .io.reading import read_tracks as read_tracks
+from .io.writing import write_tracks as write_tracks
 from .network.model import Model as Model
 from .network.model import load_model as load_model
+from .pipeline.convert import convert as convert
 from .pipeline.detect import detect as detect
 from .pipeline.evaluate import evaluate as evaluate
 from .pipeline.link import link as link

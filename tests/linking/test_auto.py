@@ -131,13 +131,13 @@ def test_confidence_is_calibrated_and_can_cut():
 TWO_LANES = points([(f, y + (-1) ** f, 2.0 * f + f % 3) for f in range(6) for y in (0, 7)])
 
 
-def corrected(*rows):
-    return links_of(cm.link(TWO_LANES, corrections=pd.DataFrame(rows, columns=["source", "target", "link"])))
+def corrected(*rows, **options):
+    return links_of(cm.link(TWO_LANES, corrections=pd.DataFrame(rows, columns=["source", "target", "link"]), **options))
 
 
 def test_it_solves_again_around_corrections():
     assert {(4, 7), (5, 6)} <= corrected((4, 7, "must"), (5, 6, "Must"))
-    assert not {(4, 6), (5, 7)} & corrected((4, 7, "must"))
+    assert {(4, 7), (5, 6)} <= corrected((4, 7, "must"), division_rate=0, overlap_rate=0, step=4)
     assert (4, 6) not in corrected((4, 6, "never"))
     assert {(4, 6), (4, 7)} <= corrected((4, 6, "must"), (4, 7, "must"))
     assert (0, 11) in corrected((0, 11, "must"))

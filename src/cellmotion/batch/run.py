@@ -1,12 +1,11 @@
 """Movies in, results folders out."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike
+from cellmotion.core.files import PathLike, file_names
 from cellmotion.core.notices import collect_notices
 from cellmotion.io.movies.formats import is_image
 from cellmotion.io.movies.opening import open_movies
@@ -30,7 +29,7 @@ def run(
     refuse_one_map_for_several(options, movies)
     if len(movies) == 1:
         return run_movie(movies[0], out, reading, options, workers, notices)
-    names = folder_names([one.name for one in movies])
+    names = file_names([one.name for one in movies])
     return [
         run_movie(one, Path(out) / name, reading, options, workers, notices)
         for one, name in zip(movies, names, strict=True)
@@ -44,14 +43,3 @@ def _sources(movie: Any) -> list[Any]:
     if len(movie) > 1 and all(isinstance(item, str | os.PathLike) and is_image(Path(item)) for item in movie):
         return [movie]
     return list(movie)
-
-
-def folder_names(names: list[str]) -> list[str]:
-    """Distinct names that any file system accepts."""
-    taken: dict[str, str] = {}
-    for name in names:
-        stem = re.sub(r"(?i)(\.ome)?\.(tiff?|png|jpe?g|nd2|czi|lif|zarr)\b", "", name)
-        stem = re.sub(r"[^\w.-]+", "_", stem).strip("._")[:100] or "movie"
-        unique = next(n for k in range(len(names) + 1) if (n := f"{stem}_{k + 1}" if k else stem).lower() not in taken)
-        taken[unique.lower()] = unique
-    return list(taken.values())

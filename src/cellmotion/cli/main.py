@@ -15,6 +15,7 @@ COMMANDS = {
     "detect": "Find the cells in each frame of a movie.",
     "train": "Teach the detector a new microscope from clicks.",
     "link": "Link points into tracks.",
+    "convert": "Move tracks or points from one program's format to another's.",
     "evaluate": "Score tracks or points against a truth.",
     "tune": "Search a linker's or detector's settings against a truth.",
     "synth": "Render a movie with exact truth.",

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -80,3 +82,18 @@ def protect_inputs(outputs: Iterable[PathLike], inputs: Iterable[object]) -> Non
     for output in (Path(p).expanduser() for p in outputs):
         if output.exists() and any(output.samefile(s) or output.resolve() in s.parents for s in sources):
             raise InputError(f"Writing {output} would overwrite an input. Choose another --out.")
+
+
+def file_names(names: Iterable[str]) -> list[str]:
+    """Distinct names that any file system accepts.
+
+    >>> file_names(["a/b.tif", "A b.nd2", "Zoë"])
+    ['a_b', 'A_b_2', 'Zoë']
+    """
+    taken: dict[str, str] = {}
+    for name in names:
+        stem = re.sub(r"(?i)(\.ome)?\.(tiff?|png|jpe?g|nd2|czi|lif|zarr)\b", "", name)
+        stem = re.sub(r"[^\w.-]+", "_", stem).strip("._")[:100] or "movie"
+        unique = next(n for k in count() if (n := f"{stem}_{k + 1}" if k else stem).lower() not in taken)
+        taken[unique.lower()] = unique
+    return list(taken.values())

@@ -142,6 +142,14 @@ class Tracks(Rows):
         labels[np.searchsorted(self.ids, list(self.parents))] = [" ".join(map(str, p)) for p in self.parents.values()]
         return labels
 
+    def to_napari(self) -> dict[str, Any]:
+        """Keywords for `viewer.add_tracks`: data (track, frame, (z,) y, x), graph and features."""
+        return {
+            "data": np.column_stack([self.track, self.frame, self.position]),
+            "graph": {child: list(parents) for child, parents in self.parents.items()},
+            "features": {"filled": self.filled.astype(int), "confidence": self.confidence, **self.numeric()},
+        }
+
     def to_dataframe(self) -> pd.DataFrame:
         """The columns of a tracks file. `parent` holds integers, or text if any track has several parents."""
         import pandas as pd

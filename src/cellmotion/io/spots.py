@@ -10,7 +10,7 @@ import numpy as np
 
 from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError
-from cellmotion.core.lineage import chains, tracks_from_links
+from cellmotion.core.lineage import tracks_from_links
 from cellmotion.core.notices import notify
 from cellmotion.core.rows import Rows, groups, run_starts
 from cellmotion.core.tracks import NO_DETECTION, Tracks, join_movies, track_order
@@ -97,15 +97,29 @@ class Spots(Rows):
             notify(f"Left out {level.sum()} links that join two points of one frame.")
         source, target = pairs[:, ~level]
         columns = self._track_columns(self._ids("detection", "id"))
-        chain, parents = chains(len(self), source, target)
         given = self._ids("track")
-        if given is not None and len(self):
-            name = given[np.unique(chain, return_index=True)[1]]
-            if (name[chain] == given).all() and len(np.unique(name)) == len(name):
-                parents = {int(name[child]): tuple(int(name[p]) for p in ps) for child, ps in parents.items()}
-                return Tracks(**self._rows(), **columns, track=given, parents=parents)
+        if given is not None and (named := self._if_named(given, source, target, columns)) is not None:
+            return named
         rows = self if given is None else replace(self, measured={**self.measured, "source_track": given})
         return tracks_from_links(rows, source, target, **columns)
+
+    def _if_named(
+        self, track: np.ndarray, source: np.ndarray, target: np.ndarray, columns: dict[str, Any]
+    ) -> Tracks | None:
+        """The tracks under the file's own ids, if those and their parents give exactly these links."""
+        parents: dict[int, tuple[int, ...]] = {}
+        if np.isnan(track).any():
+            return None
+        for parent, child in sorted(
+            {(int(a), int(b)) for a, b in zip(track[source], track[target], strict=True) if a != b}
+        ):
+            parents[child] = (*parents.get(child, ()), parent)
+        try:
+            named = Tracks(**self._rows(), **columns, track=track, parents=parents)
+        except InputError:  # the ids name whole lineages, or restart with each movie
+            return None
+        implied = track_order(track.astype(np.int64), self.frame)[np.array(named.links)]
+        return named if np.array_equal(np.unique(implied, axis=1), [source, target]) else None
 
     def _labelled(self, column: pd.Series, detection: np.ndarray | None) -> Tracks:
         import pandas as pd

@@ -21,6 +21,7 @@ from cellmotion.detection.scanning import scan
 from cellmotion.io.movies.opening import open_movies, single_movie
 from cellmotion.io.movies.options import MovieOptions
 from cellmotion.io.movies.writing import movie_writer
+from cellmotion.io.writing import format_of, write_rows
 from cellmotion.network.prepare import resize
 from cellmotion.pipeline.options import Accepted, input_files
 
@@ -81,12 +82,12 @@ def detect(
     The options are those of `open_movie`, `detector`, and that detector's settings. Positions are
     in the movie's length unit. Several stage positions are told apart by the `movie` column.
     """
-    from cellmotion.io.formats import write_rows
-
     options = DETECT.gather(options, settings)
     other_inputs = [settings, *input_files(options)]
     reading = MovieOptions.take(options)
     found = {}
+    if out is not None:
+        format_of(out, points=True)
     movies = open_movies(movie, reading)
     refuse_one_map_for_several(options, movies)
     for one in movies:

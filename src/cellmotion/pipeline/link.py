@@ -14,10 +14,10 @@ from cellmotion.core.files import PathLike, protect_inputs
 from cellmotion.core.notices import notify
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks, join_movies
-from cellmotion.io.formats import write_rows
 from cellmotion.io.movies.options import MovieOptions
 from cellmotion.io.reading import as_detections
 from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.writing import format_of, write_rows
 from cellmotion.linking.base import Evidence, Linked, Linker, Scorer
 from cellmotion.linking.cleanup import Cleanup
 from cellmotion.linking.registry import DEFAULT_LINKER, LINKERS, SCORERS
@@ -77,6 +77,8 @@ def link(
     reading, step = TableOptions.take(options), LinkStep.take(options)
     pictures = EvidenceOptions.take(options)
     LINK.finish(options)
+    if out is not None:
+        format_of(out)
     movies = dict(as_detections(points, reading).by_movie())
     evidence = pictures.evidence(MovieOptions(), workers)
     if len(movies) > 1 and (evidence.masks or evidence.images):

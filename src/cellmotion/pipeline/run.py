@@ -15,8 +15,8 @@ from cellmotion.core.notices import collect_notices, notify
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks
 from cellmotion.detection.masks import Masks
-from cellmotion.io.formats import write_rows
 from cellmotion.io.movies.options import MovieOptions
+from cellmotion.io.writing import write_rows
 from cellmotion.linking.base import Evidence
 from cellmotion.linking.cleanup import Cleanup, as_seen
 from cellmotion.motion.per_frame import per_frame

@@ -13,10 +13,10 @@ from cellmotion.core.files import PathLike
 from cellmotion.core.progress import progress
 from cellmotion.core.settings import Settings, flag, setting
 from cellmotion.core.tracks import Tracks
-from cellmotion.io.formats import write_rows
 from cellmotion.io.movies.writing import movie_writer
 from cellmotion.io.reading import as_tracks, calibrated
 from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.writing import write_rows
 from cellmotion.pipeline.options import Accepted, paths_among, recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.synthesis.microscope import Filmed, Microscope

@@ -49,6 +49,8 @@ class Cells:
     room_after: np.ndarray
     features: np.ndarray
     """Logarithms of the measured columns, less their median in the movie."""
+    oddness: np.ndarray
+    """From 0 up: the logarithm of how far its features lie from the usual ones."""
     feature_names: list[str]
     has_size: bool
     """Whether feature 0 is one that adds up."""
@@ -95,6 +97,7 @@ class Cells:
         ball = np.pi ** (points.ndim / 2) / (1 if points.ndim == 2 else 1.329)
         local = NEIGHBOURS / (ball * np.maximum(distance[:, -1] / unit, 1) ** points.ndim)
         names, values, has_size = _features(points, features)
+        spread = np.maximum(1.48 * np.median(np.abs(values), axis=0), 0.3 * values.std(axis=0) + 1e-9)
         neighbours = np.where(index < 0, -1, index + starts[layer, None]).astype(np.int32)
         toward = (position[neighbours] - position[:, None]) / np.maximum(distance, 1e-300)[:, :, None]
         elbow_room = np.log(np.minimum(distance[:, :4] / unit, extent.max()).mean(axis=1) + 0.1)
@@ -113,6 +116,7 @@ class Cells:
             room_before=_room(position, fields[np.maximum(layer - 1, 0)], fields[layer]) / unit,
             room_after=_room(position, fields[np.minimum(layer + 1, len(clouds) - 1)], fields[layer]) / unit,
             features=values,
+            oddness=np.log1p(((values / spread) ** 2).sum(axis=1) / max(len(names), 1)),
             feature_names=names,
             has_size=has_size,
         )

@@ -54,12 +54,14 @@ class Student:
         white = (values - self.mean) @ np.linalg.inv(np.linalg.cholesky(self.scatter)).T
         return np.asarray(np.einsum("ij,ij->i", white, white))
 
-    def log_density(self, values: np.ndarray) -> np.ndarray:
+    def log_density(self, values: np.ndarray, fading: bool = False) -> np.ndarray:
         ndim = len(self.mean)
         if not ndim:
             return np.zeros(len(values))
         constant = student_constant(self.freedom, ndim) - np.linalg.slogdet(self.scatter)[1] / 2
-        return np.asarray(constant - (self.freedom + ndim) / 2 * np.log1p(self.squared(values) / self.freedom))
+        squared = self.squared(values)
+        fade = squared / (2 * TAIL**2) if fading else 0
+        return np.asarray(constant - (self.freedom + ndim) / 2 * np.log1p(squared / self.freedom) - fade)
 
     def robust(self, values: np.ndarray) -> np.ndarray:
         """How much each value counts in a fit: outliers less."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from cellmotion.linking.auto.candidates import Links, Pairs
 from cellmotion.linking.auto.cells import Cells
-from cellmotion.linking.auto.fitting import TAIL, Student
+from cellmotion.linking.auto.fitting import Student
 from cellmotion.linking.auto.looks import Looks
 from cellmotion.motion.kinematics import norms
 
@@ -73,14 +73,14 @@ class Junction:
             Student.round(0 * sums, looks.spread),
         )
 
-    def log_gain(self, shapes: Shapes) -> np.ndarray:
-        """The density of the two's places, times the gain from their looks."""
+    def weight(self, shapes: Shapes, chance: np.ndarray) -> np.ndarray:
+        """The chance of a junction, times the density of the two's places and the gain from their looks."""
         ndim = shapes.shift.shape[1]
         # The two are not ordered, so half of the circle or sphere holds every direction.
         directions = np.log(np.pi * (ndim - 1)) + ndim * shapes.log_apart[:, 0]
-        too_far = (self.shift.squared(shapes.shift) + self.log_apart.squared(shapes.log_apart)) / (2 * TAIL**2)
-        parts = (getattr(self, name).log_density(getattr(shapes, name)) for name in vars(self))
-        return np.asarray(sum(parts) - too_far - directions - shapes.log_usual)
+        places = self.shift.log_density(shapes.shift, True) + self.log_apart.log_density(shapes.log_apart, True)
+        looks = self.sums.log_density(shapes.sums) + self.differences.log_density(shapes.differences)
+        return np.asarray(chance * np.exp(places - directions + looks - shapes.log_usual))
 
     def refit(self, shapes: Shapes, weight: np.ndarray, prior: Junction) -> Junction:
         fits = {

@@ -11,6 +11,8 @@ from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.context import Context
 from cellmotion.linking.auto.fitting import Student, ridge, thinned
 
+_SUDDEN = 0.01  # the share of steps in which looks change wholly, as when a nucleus condenses to divide
+
 
 @dataclass(frozen=True)
 class Looks:
@@ -25,11 +27,13 @@ class Looks:
     """For each column, the weights of the present value and of the running mean."""
     trend: np.ndarray | None = None
     """What each frame adds to all cells alike, as focus and light change."""
+    unrest: float = 0.25
+    """A cell of unusual looks changes faster, by its oddness to this power."""
 
     @classmethod
     def start(cls, cells: Cells) -> Looks:
         values, count = cells.features[thinned(len(cells))], cells.features.shape[1]
-        prior = Student.round(np.zeros(count), np.maximum(values.std(axis=0), 1e-4), freedom=6)
+        prior = Student.round(np.zeros(count), np.maximum(values.std(axis=0), 1e-4), freedom=4)
         everyone = prior.refit(values, np.ones(len(values)), prior, 3)
         return cls(everyone, Student(np.zeros(count), 0.4 * everyone.scatter, 3.5), np.tile([0.55, 0.2], (count, 1)))
 
@@ -49,7 +53,13 @@ class Looks:
         if not len(self.blend):
             return np.zeros(len(links))
         usual = self.everyone.log_density(links.cells.features)
-        return np.asarray(self.change.log_density(self._surprise(links, context, slice(None))) - usual[links.target])
+        surprise, log_scale = (
+            self._surprise(links, context, slice(None)),
+            self.unrest * links.cells.oddness[links.source],
+        )
+        steady = self.change.log_density(surprise * np.exp(-log_scale)[:, None]) - len(self.blend) * log_scale
+        sudden = Student(self.change.mean, self.everyone.scatter).log_density(surprise) + np.log(_SUDDEN)
+        return np.asarray(np.logaddexp(steady, sudden) - usual[links.target])
 
     def refit(self, links: Links, context: Context, moves: np.ndarray) -> Looks:
         rows = np.flatnonzero(moves > 0.02)
@@ -73,5 +83,13 @@ class Looks:
             [ridge(inputs[:, k], outputs[:, k], weight, prior, 5 * s**2) for k, s in enumerate(self.spread)]
         )
         usual = Student(self.everyone.mean * 0, 0.3 * self.everyone.scatter)
-        change = self.change.refit(outputs - np.einsum("nki,ki->nk", inputs, blend), moves[rows], usual, 4)
-        return Looks(self.everyone, change, blend, trend)
+        residual, oddness = outputs - np.einsum("nki,ki->nk", inputs, blend), cells.oddness[source]
+
+        def fitted(unrest: float) -> tuple[float, float, Student]:
+            scaled = residual * np.exp(-unrest * oddness)[:, None]
+            change = self.change.refit(scaled, moves[rows], usual, 4)
+            return moves[rows] @ (change.log_density(scaled) - len(blend) * unrest * oddness), unrest, change
+
+        tried = [fitted(max(self.unrest + step, 0)) for step in (0, -0.12, 0.12)]
+        _, unrest, change = max(tried, key=lambda fit: fit[0])
+        return Looks(self.everyone, change, blend, trend, unrest)

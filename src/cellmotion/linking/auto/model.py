@@ -80,9 +80,9 @@ class Model:
             Shapes.of(links, forks, False, expected, usual),
             Shapes.of(links, merges, True, expected, usual),
         )
-        dividing = chance[event.DIVIDE][forks.hub] * np.exp(self.division.log_gain(fork_shapes))
-        parting = chance[event.PART][forks.hub] * np.exp(self.overlap.log_gain(fork_shapes)) if overlaps else 0
-        merge = (chance[event.MERGE] / cells.density)[merges.hub] * np.exp(self.overlap.log_gain(merge_shapes))
+        dividing = self.division.weight(fork_shapes, chance[event.DIVIDE][forks.hub])
+        parting = self.overlap.weight(fork_shapes, chance[event.PART][forks.hub]) if overlaps else 0
+        merge = self.overlap.weight(merge_shapes, (chance[event.MERGE] / cells.density)[merges.hub])
         fork = dividing + parting
         kept_forks = np.flatnonzero(
             fork > _NEGLIGIBLE * birth[links.target[forks.first]] * birth[links.target[forks.second]]
@@ -107,6 +107,8 @@ class Model:
         links, weights, cells = weighed.links, weighed.weights, weighed.links.cells
         size, moves = len(cells), beliefs.link[:, MOVE]
         divides, parts = beliefs.fork * weighed.division_share, beliefs.fork * (1 - weighed.division_share)
+        # Two cells that swap can pass for half a merge and half a parting at once. Only whole ones are learned from.
+        parts, joins = parts * _whole(beliefs.fork), beliefs.merge * _whole(beliefs.merge)
         has_past, has_future = (cells.layer > 0) * 1.0, (cells.layer < cells.layer[-1]) * 1.0
         gaps = moves * (links.misses > 0)
         seen = {
@@ -116,7 +118,7 @@ class Model:
             event.MISS: (np.bincount(links.source, gaps, size), np.bincount(links.source, moves, size)),
             event.DIVIDE: (np.bincount(weights.forks.hub, divides, size), has_future),
             event.PART: (np.bincount(weights.forks.hub, parts, size), has_future),
-            event.MERGE: (np.bincount(weights.merges.hub, beliefs.merge, size), has_past),
+            event.MERGE: (np.bincount(weights.merges.hub, joins, size), has_past),
         }
         gap_ratio = float((gaps @ (links.misses - 1) + 1) / (gaps @ links.misses + 3))
         prior = Junction.start(cells, self.looks)
@@ -124,7 +126,7 @@ class Model:
         def likely(shapes: Shapes, weight: np.ndarray) -> tuple[Shapes, np.ndarray]:
             return shapes.take(weight > 1e-3), weight[weight > 1e-3]
 
-        partings, merges = likely(weighed.fork_shapes, parts), likely(weighed.merge_shapes, beliefs.merge)
+        partings, merges = likely(weighed.fork_shapes, parts), likely(weighed.merge_shapes, joins)
         return replace(
             self,
             steps=self.steps.refit(links, weighed.context, beliefs),
@@ -133,3 +135,7 @@ class Model:
             overlap=self.overlap.refit(partings[0] + merges[0], np.r_[partings[1], merges[1]], prior),
             events=self.events.refit(weighed.inputs, cells, seen, gap_ratio),
         )
+
+
+def _whole(belief: np.ndarray) -> np.ndarray:
+    return np.asarray(np.clip((belief - 0.5) * 5, 0, 1))

@@ -34,4 +34,4 @@ def _tally(hub: np.ndarray, probability: np.ndarray) -> tuple[float, bool]:
     at_cell = np.bincount(hub, probability).clip(0, 0.9999)
     count = float(at_cell.sum())
     gain = -np.log1p(-at_cell).sum() - count
-    return count, bool(gain > 1 + min(count, 5 * np.sqrt(count)))
+    return count, bool(gain > 1 + min(count, 10 * np.sqrt(count)))

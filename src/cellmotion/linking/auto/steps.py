@@ -16,7 +16,7 @@ _FREEDOMS = (2.5, 3.5, 5.0, 8.0, 14.0, 30.0)
 _CARRY = 0.8  # over a gap of n frames, the prediction grows as n to this power
 _LEAST_SPREAD = 0.03
 _PRIOR_PULL = np.array([0.15, 0.1, 0.0, 0.1, 0.3, 0.0, 0.0])
-_PRIOR_SPREAD = np.array([-0.2, 0.0, 0.0, 0.15, 0.2, 0.1, 0.1, 0.0, 0.0, 0.0, 0.0])
+_PRIOR_SPREAD = np.array([-0.2, 0.0, 0.0, 0.15, 0.2, 0.1, 0.1, 0.0, 0.0, 0.0, 0.0, 0.0])
 
 
 @dataclass(frozen=True)
@@ -178,6 +178,7 @@ class _Arrivals:
             log_length(context.flows[:, 0] - context.flows[:, 1])[node],
             self._earlier(context.young),
             np.tanh(size),
+            cells.oddness[node],
             np.log(cells.density / np.median(cells.density))[node].clip(-3, 3) / 3,
         ]
 

@@ -1,0 +1,17 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from cellmotion.cli.wiring import Summary, argument, wired
+from cellmotion.core.tracks import Tracks
+from cellmotion.pipeline.convert import CONVERT, convert
+
+
+@wired(CONVERT)
+def command(
+    source: Annotated[Path, argument("IN", "Tracks or points in any supported format.")],
+    out: Annotated[Path, argument("OUT", "A .csv, .parquet, .xlsx, .geff or .xml (TrackMate), or a folder name.")],
+    **options: Any,
+) -> Summary:
+    rows = convert(source, out, **options)
+    tracks = {"tracks": len(rows.ids), "divisions": len(rows.mothers)} if isinstance(rows, Tracks) else {}
+    return {"rows": len(rows), **tracks, "length_unit": rows.calibration.length_unit, "file": str(out)}

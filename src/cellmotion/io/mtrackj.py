@@ -1,0 +1,27 @@
+"""MTrackJ's own .mdf files."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cellmotion.core.errors import InputError
+from cellmotion.io.spots import Spots
+from cellmotion.io.tables.delimited import read_text
+from cellmotion.io.tables.interpret import interpret
+from cellmotion.io.tables.options import TableOptions
+
+
+def read_mdf(path: Path, options: TableOptions) -> Spots:
+    """A point's line is: Point id x y z t channel."""
+    import pandas as pd
+
+    rows, current = {}, {"Cluster": "1", "Track": "1"}
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        keyword, *values = line.split() or [""]
+        if keyword in current and values:
+            current[keyword] = values[0]
+        elif keyword == "Point":
+            if len(values) < 5:
+                raise InputError(f"Line {number} is cut short. Save the file again from MTrackJ.")
+            rows[number] = (current["Cluster"], current["Track"], *values[1:5])
+    table = pd.DataFrame(list(rows.values()), list(rows), ["CID", "TID", "x", "y", "z", "t"])
+    return replace(interpret(table, options), first_frame=1)

@@ -15,10 +15,15 @@ from .io.reading import read_tracks as read_tracks
 from .io.writing import write_tracks as write_tracks
 from .network.model import Model as Model
 from .network.model import load_model as load_model
+from .pipeline.analyze import analyze as analyze
+from .pipeline.analyze import fit_msd as fit_msd
+from .pipeline.analyze import msd as msd
 from .pipeline.convert import convert as convert
 from .pipeline.detect import detect as detect
 from .pipeline.evaluate import evaluate as evaluate
 from .pipeline.link import link as link
+from .pipeline.study import classify as classify
+from .pipeline.study import compare as compare
 from .pipeline.synth import synth as synth
 from .pipeline.train import train as train
 from .pipeline.tune import tune as tune

@@ -100,6 +100,6 @@ def test_the_demo_runs_without_pytorch_and_training_says_how_to_get_it(tmp_path)
 def test_the_thesiss_chain_as_a_preset(tmp_path):
     filmed = cm.synth(frames=12, size=(150, 150), count=15, pixel_size=2)
     result = cm.run(filmed.movie, tmp_path, preset="jameson2021")
-    assert result.per_track.points.min() >= 10
+    assert result.analysis.per_track.points.min() >= 10
     assert "drift_x" in result.tracks.measured
     assert '"max_distance": 20.0' in (tmp_path / "run.json").read_text()

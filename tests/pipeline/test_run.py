@@ -40,7 +40,7 @@ def test_detect_then_link_equals_run(source, tmp_path, cli):
     assert cli("link", tmp_path / "p.csv", "--out", tmp_path / "t.csv", *common, "--memory", 1)[0] == 0
     result = cm.run(source, tmp_path / "r", settings=tmp_path / "s.toml", memory=1)
     assert (tmp_path / "t.csv").read_bytes() == (tmp_path / "r" / "tracks.csv").read_bytes()
-    assert result.per_track.points.min() >= 3
+    assert result.analysis.per_track.points.min() >= 3
 
 
 def test_several_movies_get_a_folder_each(source, tmp_path):
@@ -53,13 +53,13 @@ def test_several_movies_get_a_folder_each(source, tmp_path):
 @pytest.mark.parametrize("frames", [1, 3])
 def test_an_empty_movie_finishes_and_says_so(tmp_path, frames):
     result = cm.run(np.zeros((frames, 40, 50)), tmp_path)
-    assert result.per_frame["count"].tolist() == [0] * frames
+    assert result.analysis.per_frame["count"].tolist() == [0] * frames
     assert "are empty" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_volume_runs(tmp_path):
     filmed = cm.synth(size=(30, 80, 90), count=6, frames=3, diameter=10, focus=0.7)
-    assert cm.run(filmed.movie, tmp_path).per_frame["count"].median() == pytest.approx(6, abs=2)
+    assert cm.run(filmed.movie, tmp_path).analysis.per_frame["count"].median() == pytest.approx(6, abs=2)
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,9 @@ COMMANDS = {
     "convert": "Move tracks or points from one program's format to another's.",
     "evaluate": "Score tracks or points against a truth.",
     "tune": "Search a linker's or detector's settings against a truth.",
+    "analyze": "Measure motion: speed, MSD, collective order and wound closure.",
+    "compare": "Test whether conditions differ, by replicate.",
+    "classify": "Tell conditions apart by their tracks.",
     "synth": "Render a movie with exact truth.",
 }
 

@@ -55,8 +55,13 @@ class Rows:
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
     def _selected(self, rows: np.ndarray | slice) -> dict[str, Any]:
-        measured = {name: column[rows] for name, column in self.measured.items()}
-        return {name: column[rows] for name, column in self._columns().items()} | {"measured": measured}
+        is_list = isinstance(rows, np.ndarray) and rows.dtype.kind in "iu"
+
+        def pick(column: np.ndarray) -> np.ndarray:
+            return column.take(rows, axis=0) if is_list else column[rows]  # type: ignore[arg-type]
+
+        measured = {name: pick(column) for name, column in self.measured.items()}
+        return {name: pick(column) for name, column in self._columns().items()} | {"measured": measured}
 
     def _reorder(self, order: np.ndarray) -> None:
         for name, value in self._selected(order).items():

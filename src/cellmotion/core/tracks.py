@@ -169,7 +169,9 @@ class Tracks(Rows):
 
 def track_order(track: np.ndarray, frame: np.ndarray) -> np.ndarray:
     """The order that sorts rows by track, then frame."""
-    if (np.diff(frame) >= 0).all():
+    if (track[1:] >= track[:-1]).all() and ((frame[1:] >= frame[:-1]) | (track[1:] > track[:-1])).all():
+        return np.arange(len(track))
+    if (frame[1:] >= frame[:-1]).all():
         small = len(track) and track.min() >= 0 and track.max() < 2**16  # NumPy radix-sorts 16-bit keys
         return np.argsort(track.astype(np.uint16) if small else track, kind="stable")
     return np.lexsort((frame, track))

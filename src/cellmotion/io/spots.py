@@ -128,22 +128,27 @@ class Spots(Rows):
             column = self.roles["cluster"].astype("string") + "/" + column.astype("string")
         track, names = labels(column)
         linked = ~np.isnan(track)
+        track = np.where(linked, track, 0).astype(np.int64)
         if not linked.all():
             notify(f"Left out {(~linked).sum()} of {len(self)} points, which belong to no track.")
         columns = self._track_columns(detection)
         source = self
         if names is not None:
             source = replace(self, measured={**self.measured, "source_track": column.astype("string").to_numpy(object)})
-        movies = [linked] if self.movie is None else [r[linked[r]] for r in groups(pd.factorize(self.movie)[0])[1]]
+        movies = [np.flatnonzero(linked)]
+        if self.movie is not None and linked.any():
+            movies = [movies[0][rows] for rows in groups(pd.factorize(self.movie[linked])[0])[1]]
         parts = {}
-        for rows in [r for r in map(np.arange(len(self)).__getitem__, movies) if len(r)] or [np.zeros(0, int)]:
+        for rows in movies:
             parents = {}
             if "parent" in self.roles:
                 parents = parent_tracks(self.roles["parent"].iloc[rows], track[rows], names)
-            rows = rows[track_order(track[rows].astype(np.int64), self.frame[rows])]
-            own = source._rows(rows) | {name: values[rows] for name, values in columns.items()}
+            rows = rows[track_order(track[rows], self.frame[rows])]
+            # Our own files are in order already, and need no copying.
+            order = slice(None) if len(rows) == len(self) and (rows[1:] > rows[:-1]).all() else rows
+            own = source._rows(order) | {name: values[order] for name, values in columns.items()}
             name = self.movie[rows[0]] if self.movie is not None and len(rows) else None
-            parts[name] = _broken_where_unsettled(own, track[rows].astype(np.int64), parents)
+            parts[name] = _broken_where_unsettled(own, track[order], parents)
         return join_movies(parts)
 
 

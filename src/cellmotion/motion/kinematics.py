@@ -49,7 +49,7 @@ def turning_angles(tracks: Tracks) -> np.ndarray:
     NaN at the ends, beside a gap, and beside a step of length 0. In 2D it is signed: positive from x toward y.
     """
     rows, move, _ = steps(tracks)
-    plain = (np.diff(tracks.frame)[rows] == _frame_step(tracks)) & move.any(axis=1)
+    plain = (np.diff(tracks.frame)[rows] == frame_step(tracks)) & move.any(axis=1)
     turns = np.flatnonzero((np.diff(rows) == 1) & plain[:-1] & plain[1:])
     a, b = move[turns], move[turns + 1]
     sine = cross(a, b)[:, 0] if tracks.ndim == 2 else norms(cross(a, b))
@@ -58,6 +58,6 @@ def turning_angles(tracks: Tracks) -> np.ndarray:
     return angles
 
 
-def _frame_step(tracks: Tracks) -> int:
+def frame_step(tracks: Tracks) -> int:
     """The frames between observations: 1, unless only every nth frame was tracked."""
     return int(np.gcd.reduce(np.diff(tracks.frame)[tracks.steps])) or 1

@@ -11,24 +11,19 @@ from cellmotion.network.model import CARD_KEY, UNSIGNED, Card, Model, signed
 from cellmotion.network.unet import UNet
 
 
-def to_model(network: UNet, card: Card) -> Model:
-    plain = copy.deepcopy(network).to("cpu", memory_format=torch.contiguous_format)
-    plain.fold_normalisation()
-    shape = network.architecture
+def to_onnx(network: torch.nn.Module, example_shape: tuple[int, ...]) -> bytes:
     buffer, free = io.BytesIO(), {0: "batch", 2: "y", 3: "x"}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but takes 0.1 s where the new takes 5
-        torch.onnx.export(
-            plain,
-            torch.zeros(1, shape.inputs, shape.stride, shape.stride),
-            buffer,
-            dynamo=False,
-            opset_version=17,
-            input_names=["image"],
-            output_names=["maps"],
-            dynamic_axes={"image": free, "maps": free},
-        )
-    return with_card(buffer.getvalue(), card.replace(architecture=shape))
+        names = {"input_names": ["image"], "output_names": ["maps"], "dynamic_axes": {"image": free}}
+        torch.onnx.export(network, torch.zeros(example_shape), buffer, dynamo=False, opset_version=17, **names)
+    return buffer.getvalue()
+
+
+def to_model(network: UNet, card: Card) -> Model:
+    plain, shape = copy.deepcopy(network).to("cpu", memory_format=torch.contiguous_format), network.architecture
+    plain.fold_normalisation()
+    return with_card(to_onnx(plain, (1, shape.inputs, shape.stride, shape.stride)), card.replace(architecture=shape))
 
 
 def with_card(content: bytes, card: Card) -> Model:

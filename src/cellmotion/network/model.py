@@ -71,7 +71,11 @@ class Model:
 
     def run(self, batch: np.ndarray, threads: int = 1) -> np.ndarray:
         """The outputs for a (batch, channel, y, x) input whose sides are multiples of the stride."""
-        return np.asarray(_session(self.content, threads).run(None, {"image": np.ascontiguousarray(batch)})[0])
+        return run_onnx(self.content, batch, threads)
+
+
+def run_onnx(content: bytes, batch: np.ndarray, threads: int = 1) -> np.ndarray:
+    return np.asarray(_session(content, threads).run(None, {"image": np.ascontiguousarray(batch)})[0])
 
 
 def signed(content: bytes) -> bytes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from cellmotion.core.errors import require
 from cellmotion.core.executor import Workers
@@ -19,8 +19,8 @@ from cellmotion.io.movies.options import MovieOptions
 from cellmotion.io.writing import write_rows
 from cellmotion.linking.base import Evidence
 from cellmotion.linking.cleanup import Cleanup, as_seen
-from cellmotion.motion.per_frame import per_frame
-from cellmotion.motion.per_track import per_track
+from cellmotion.motion.analysis import Analyser, Analysis
+from cellmotion.pipeline.analyze import write_analysis
 from cellmotion.pipeline.detect import DETECT, DetectStep
 from cellmotion.pipeline.evidence import labelled
 from cellmotion.pipeline.link import LINK, LinkerChoice, LinkStep
@@ -29,12 +29,9 @@ from cellmotion.pipeline.presets import PresetChoice, with_preset
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.plots.video import save_video
 from cellmotion.report.linking import linking_sections
-from cellmotion.report.motion import headline, tracks_section
+from cellmotion.report.motion import headline, motion_sections
 from cellmotion.report.page import Page
 from cellmotion.report.player import player_data
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class VideoChoice(Settings):
@@ -42,7 +39,9 @@ class VideoChoice(Settings):
 
 
 RUN = Accepted(
-    "run", (*DETECT.groups, LinkerChoice, Cleanup, PresetChoice, VideoChoice), DETECT.registries + LINK.registries
+    "run",
+    (*DETECT.groups, LinkerChoice, Cleanup, Analyser, PresetChoice, VideoChoice),
+    DETECT.registries + LINK.registries,
 )
 
 
@@ -50,8 +49,7 @@ RUN = Accepted(
 class RunResult:
     folder: Path
     tracks: Tracks
-    per_track: pd.DataFrame
-    per_frame: pd.DataFrame
+    analysis: Analysis
     summary: dict[str, Any]
 
 
@@ -62,7 +60,7 @@ def run_movie(
     inputs, images = [*movie.sources, *input_files(options)], options.get("images")
     options = with_preset(options, movie)
     detecting, linking = DetectStep.take(options, movie, reading), LinkStep.take(options)
-    video = VideoChoice.take(options).video
+    analyser, video = Analyser.take(options), VideoChoice.take(options).video
     RUN.finish(options)
     if video == "mp4":
         require("imageio_ffmpeg", "video")
@@ -78,16 +76,15 @@ def run_movie(
     tracks = linked.tracks
     write_rows(points, folder.file("points.csv"))
     write_rows(tracks, folder.file("tracks.csv"))
-    cells, frames = per_track(tracks), per_frame(tracks, movie.frames)
-    folder.table("per_track", cells, tracks.calibration)
-    folder.table("per_frame", frames, tracks.calibration)
+    analysis = analyser.analyse(tracks, movie.frames, workers)
+    write_analysis(folder, analysis)
     choice = {"detector": detector.name, "images": images}
-    settings = recorded(choice, detector, linking.record(linked), reading, {"video": video})
+    settings = recorded(choice, detector, linking.record(linked), analyser, reading, {"video": video})
     page = Page(
         movie.name,
         _describe(movie),
-        [tracks_section(tracks, cells, frames), *linking_sections(tracks, linked.learned)],
-        headline(tracks, cells, frames),
+        [*motion_sections(analysis), *linking_sections(tracks, linked.learned)],
+        headline(analysis),
         player_data(as_seen(tracks), detecting.images or movie, workers, linked.corrections),
     )
     folder.report(page, notices + said, settings)
@@ -98,10 +95,7 @@ def run_movie(
         "movie": movie.name,
         "frames": len(movie),
         "detections": len(points),
-        "tracks": len(cells),
-        "divisions": int(cells["divides"].sum()),
-        "median_speed": float(cells["speed"].median()),
-        "speed_unit": tracks.calibration.speed_label,
+        **analysis.summary(),
         "report": str(folder.path / "report.html"),
     }
     seconds = {
@@ -116,7 +110,7 @@ def run_movie(
         notices=notices + said,
         seconds=seconds,
     )
-    return RunResult(folder.path, tracks, cells, frames, summary)
+    return RunResult(folder.path, tracks, analysis, summary)
 
 
 def _evidence(movie: Movie, detecting: DetectStep, workers: Workers) -> Evidence:

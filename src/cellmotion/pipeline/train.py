@@ -12,7 +12,7 @@ import numpy as np
 from cellmotion.core import units
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.executor import Workers, thread_count
-from cellmotion.core.files import PathLike, protect_inputs, written_whole
+from cellmotion.core.files import PathLike, protect_inputs
 from cellmotion.core.movie import Movie
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks
@@ -30,7 +30,7 @@ from cellmotion.network.model import Model
 from cellmotion.pipeline.evidence import EvidenceOptions
 from cellmotion.pipeline.options import Accepted, input_files
 from cellmotion.plots.mistakes import detection_mistakes
-from cellmotion.plots.style import render
+from cellmotion.plots.style import save
 
 
 class Target(Settings):
@@ -83,8 +83,7 @@ def train(
     model, checks = training.train(examples, thread_count(workers), started)
     if out is not None:
         model.save(out)
-        with written_whole(picture_path(out)) as partial:
-            partial.write_bytes(render(detection_mistakes(checks[0], model.card), "png"))
+        save(detection_mistakes(checks[0], model.card), picture_path(out))
     return model
 
 

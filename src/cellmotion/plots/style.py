@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from cellmotion.core.files import PathLike, written_whole
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -78,6 +80,12 @@ def render(drawn: Axes | Figure, kind: str) -> bytes:
         figure.savefig(buffer, format=kind, dpi=200, metadata={"Date": None} if kind == "svg" else None)
         figure.set_layout_engine("none")  # laid out once; doing it again would double the time
     return buffer.getvalue()
+
+
+def save(drawn: Axes | Figure, path: PathLike) -> None:
+    """Write the whole figure, in the format that the name ends in: png, svg or pdf."""
+    with written_whole(path) as partial:
+        partial.write_bytes(render(drawn, partial.suffix[1:]))
 
 
 def plain_log_ticks(*axes: Any) -> None:

@@ -18,7 +18,8 @@ def frames_and_interval(
             frame[rows] = _frames(time[rows])
     rates = []
     for rows in parts:
-        clock = pd.Series(time[rows]).groupby(frame[rows]).first()
+        some = rows[:: len(rows) // 50_000 + 1]
+        clock = pd.Series(time[some]).groupby(frame[some]).first()
         rates.append(np.diff(clock.to_numpy()) / np.diff(clock.index))
     usual = float(np.median(np.concatenate(rates))) if sum(map(len, rates)) else 0.0
     return frame, float(f"{usual:.12g}") if usual > 0 else None

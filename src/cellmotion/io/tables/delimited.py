@@ -23,27 +23,29 @@ MOST_BYTES = 8 * 2**30
 TITLE_ROWS = 60
 SEPARATORS = (",", ";", "\t", "|", " ")
 COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
-_HEAD_CHARACTERS = 2**20
+_HEAD_BYTES = 2**17
 
 
-def read_text(path: Path) -> str:
+def read_utf8(path: Path) -> bytes:
+    """The text of a file in any usual encoding, as UTF-8 without a byte-order mark."""
+    with reading(path):
+        unpack = COMPRESSED.get(path.suffix.lower())
+        if path.stat().st_size > (MOST_BYTES / 10 if unpack else MOST_BYTES):
+            raise InputError(f"{path} holds over {MOST_BYTES >> 30} GB of text. Split it by movie, or use Parquet.")
+        with (unpack or open)(path, "rb") as file:
+            data: bytes = file.read()
+    if data.isascii():
+        return data
     from charset_normalizer import from_bytes
 
-    with reading(path), COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as file:
-        data = b"" if path.stat().st_size > MOST_BYTES else _at_most(file, MOST_BYTES)
-    if path.stat().st_size > MOST_BYTES or len(data) > MOST_BYTES:
-        raise InputError(f"{path} holds over {MOST_BYTES >> 30} GB of text. Split it by movie, or use Parquet.")
     match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if match is None:
         raise InputError(f"{path} is not a text table. Save it as CSV in UTF-8.")
-    return str(match)
+    return match.output()
 
 
-def _at_most(file: Any, limit: int) -> bytes:
-    chunks: list[bytes] = []
-    while sum(map(len, chunks)) <= limit and (chunk := file.read(2**27)):
-        chunks.append(chunk)
-    return b"".join(chunks)
+def read_text(path: Path) -> str:
+    return read_utf8(path).decode()
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -59,9 +61,10 @@ def read_delimited(
     With no such line, the columns are named 1, 2, ... if the first line holds only numbers, and
     otherwise by the first line with the most cells. `text_columns` are never read as numbers.
     """
-    text = read_text(path)
-    lines = io.StringIO(text[:_HEAD_CHARACTERS], newline="").readlines()[:TITLE_ROWS]
-    if not text.strip(" \t\r\n,;"):
+    data = read_utf8(path)
+    raw_lines = data[:_HEAD_BYTES].splitlines(keepends=True)[:TITLE_ROWS]
+    lines = [line.decode(errors="replace") for line in raw_lines]
+    if not "".join(lines).strip(" \t\r\n,;"):
         raise InputError(f"{path} is empty. Export it again.")
     with reading(path, "Save it as CSV."):
         tried = [(k, s, _cells(line, s)) for k, line in enumerate(lines) for s in SEPARATORS]
@@ -69,40 +72,46 @@ def read_delimited(
         number, separator, header = found or max(tried, key=lambda t: (t[1] != " " and len(t[2]) > 1, len(t[2])))
         if not found and all(re.fullmatch(r"[-+\d.,eE]*", cell) for cell in header):
             number, header = number - 1, [str(k + 1) for k in range(len(header))]
-        body = text[sum(map(len, lines[: number + 1])) :]
+        body = memoryview(data)[sum(map(len, raw_lines[: number + 1])) :]
         if separator == " ":
-            body = re.sub(r"(?m)^ +| +(?=\r?$)|(?<= ) +", "", body)
+            body = memoryview(re.sub(rb"(?m)^ +| +(?=\r?$)|(?<= ) +", b"", body))
         texts = [k for k, name in enumerate(header) if name.strip().lower() in text_columns]
-        table = _parse(body, separator, len(header), texts, number + 2)
+        table = _parse(body, separator, len(header), texts, number + 2, b'"' in data)
     table.columns = [name.strip() for name in header]
     table.index += number + 2
     return table
 
 
-def _parse(body: str, separator: str, width: int, texts: list[int], first_line: int) -> pd.DataFrame:
+def _parse(
+    body: memoryview, separator: str, width: int, texts: list[int], first_line: int, quotes: bool
+) -> pd.DataFrame:
     import pandas as pd
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
     names = [str(k) for k in range(width)]
-    if not body or body.isspace():
+    if len(body) < 1000 and not bytes(body).strip():
         return pd.DataFrame(columns=names, dtype=float)
 
-    def parse(text: str) -> pd.DataFrame:
+    def parse(text: memoryview | bytes) -> pd.DataFrame:
         table = arrow_csv.read_csv(
-            pa.BufferReader(text.encode()),
+            pa.BufferReader(text),
             arrow_csv.ReadOptions(column_names=names),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values='"' in text),
-            arrow_csv.ConvertOptions(null_values=BLANKS, column_types={names[k]: pa.string() for k in texts}),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=quotes),
+            arrow_csv.ConvertOptions(
+                null_values=BLANKS, auto_dict_encode=True, column_types={names[k]: pa.string() for k in texts}
+            ),
         )
-        return table.to_pandas()
+        # A column with nothing in it is one of numbers that are all missing.
+        kinds = [pa.float64() if pa.types.is_null(kind) else kind for kind in table.schema.types]
+        return table.cast(pa.schema(zip(names, kinds, strict=True))).to_pandas(split_blocks=True)
 
     try:
         return parse(body)
     except pa.ArrowInvalid:  # rows of unequal length
         even = io.StringIO()
         writer = csv.writer(even, delimiter=separator)
-        rows = csv.reader(io.StringIO(body, newline=""), delimiter=separator, skipinitialspace=True)
+        rows = csv.reader(io.StringIO(bytes(body).decode(), newline=""), delimiter=separator, skipinitialspace=True)
         for line, row in enumerate(rows, first_line):
             if any(cell.strip() for cell in row[width:]):
                 raise InputError(
@@ -110,7 +119,7 @@ def _parse(body: str, separator: str, width: int, texts: list[int], first_line: 
                     "Name every column, and do not mix decimal commas with commas as separators."
                 ) from None
             writer.writerow((row + [""] * width)[:width])
-        return parse(even.getvalue())
+        return parse(even.getvalue().encode())
 
 
 def read_columns(source: Any, layouts: Sequence[Sequence[str]], text_columns: Sequence[str] = ()) -> pd.DataFrame:
@@ -134,4 +143,6 @@ def read_columns(source: Any, layouts: Sequence[Sequence[str]], text_columns: Se
         )
     table = table.set_axis(plain(table.columns), axis=1)
     table = table.loc[:, ~table.columns.duplicated()]
-    return table[table.astype("string").fillna("").map(str.strip).ne("").any(axis=1)]
+    return table[
+        table.astype(object).map(lambda cell: str(cell).strip() not in ("", "nan", "<NA>", "None")).any(axis=1)
+    ]

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 def labels(column: pd.Series) -> tuple[np.ndarray, dict[str, int] | None]:
     """Ids as floats, NaN for a blank. Names are numbered in order, and returned with their numbers."""
     values, wrong = parse_numbers(column)
+    if column.dtype.kind == "i" and np.abs(values).max(initial=0) <= 2**53:
+        return values, None
     if not wrong.any() and not ((values % 1 > 0) | (np.abs(values) > 2**53)).any():
         return values, None
     text = column.astype("string").str.strip()
@@ -31,7 +33,8 @@ def parent_tracks(column: pd.Series, track: np.ndarray, names: dict[str, int] | 
     import pandas as pd
 
     parents = {}
-    given = pd.DataFrame({"track": track, "parent": column.array}, column.index).dropna().drop_duplicates()
+    has = column.notna().to_numpy()
+    given = pd.DataFrame({"track": track[has], "parent": column.array[has]}, column.index[has]).drop_duplicates()
     for row, child, cell in given.itertuples():
         if (text := str(cell).strip()) in BLANKS:
             continue

@@ -57,7 +57,11 @@ def numbers(column: pd.Series, *, required: bool = False, whole: bool = False) -
         raise InputError(f"Row {column.index[row]} has '{column.iloc[row]}' for {column.name}. Put a number there.")
     if required and not (finite := np.isfinite(values)).all():
         raise InputError(f"Row {column.index[np.argmin(finite)]} has no {column.name}. Fill it in or remove the row.")
-    if whole and (broken := (np.abs(values - np.rint(values)) > 0) | (np.abs(values) > 2**53)).any():
+    if (
+        whole
+        and column.dtype.kind != "i"
+        and (broken := (np.abs(values - np.rint(values)) > 0) | (np.abs(values) > 2**53)).any()
+    ):
         row = int(np.argmax(broken))
         raise InputError(f"Row {column.index[row]} has {values[row]:g} for {column.name}. Put a whole number there.")
     return values

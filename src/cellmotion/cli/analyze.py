@@ -1,0 +1,15 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from cellmotion.cli.wiring import OutFolder, Summary, argument, wired
+from cellmotion.pipeline.analyze import ANALYZE, analyze
+
+
+@wired(ANALYZE)
+def command(
+    tracks: Annotated[Path, argument("TRACKS", "Tracks in any supported format.")], out: OutFolder, **options: Any
+) -> Summary:
+    result = analyze(tracks, out, **options)
+    if isinstance(result, dict):
+        return [{"movie": name, **one.summary()} for name, one in result.items()]
+    return result.summary() | {"report": str(out / "report.html")}

@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from cellmotion.cli.wiring import OutFolder, Summary, argument, wired
+from cellmotion.pipeline.study import COMPARE, compare
+
+_SHOWN = ["measure", "condition", "difference", "low", "high", "p", "p_adjusted", "test"]
+
+
+@wired(COMPARE)
+def command(
+    design: Annotated[Path, argument("DESIGN", "A table of file, condition and replicate.")],
+    out: OutFolder,
+    **options: Any,
+) -> Summary:
+    result = compare(design, out, **options)
+    return {
+        "reference": result.conditions[0],
+        "speed_unit": result.calibration.speed_label,
+        "effects": result.effects[_SHOWN].to_dict("records"),
+        "report": str(out / "report.html"),
+    }

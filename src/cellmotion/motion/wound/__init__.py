@@ -1,0 +1,1 @@
+"""Scratch assays, from the positions of the cells alone."""

@@ -1,0 +1,16 @@
+from .basic import curves as curves
+from .basic import histogram as histogram
+from .mistakes import error_map as error_map
+from .mistakes import errors_over_time as errors_over_time
+from .motion import displacement_histograms as displacement_histograms
+from .motion import flow_plot as flow_plot
+from .motion import kymograph as kymograph
+from .motion import msd_plot as msd_plot
+from .motion import wound_outline as wound_outline
+from .study import confusion_plot as confusion_plot
+from .study import importance_plot as importance_plot
+from .study import superplot as superplot
+from .style import save as save
+from .tracks import lineage_trees as lineage_trees
+from .tracks import origin_plot as origin_plot
+from .tracks import track_map as track_map

@@ -1,0 +1,56 @@
+"""Applying a saved classifier to new tracks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cellmotion.core.errors import InputError, reading
+from cellmotion.core.tracks import Tracks
+from cellmotion.core.version import FORMAT_VERSION
+from cellmotion.study.classifiers import METHODS
+from cellmotion.study.design import at_interval, in_units, interval_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def long_tracks(tracks: Tracks, min_points: int) -> Tracks:
+    seen = tracks.observed()
+    return seen.take((np.diff(seen.starts) >= min_points)[seen.index])
+
+
+def predictions(
+    table: pd.DataFrame, log_probability: np.ndarray, classes: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """For each track, and for each movie, which takes the class with the best mean log-probability."""
+    import pandas as pd
+
+    scores = pd.DataFrame(log_probability, table.index, classes)
+    known = [name for name in ("movie", "replicate", "class") if name in table]
+    tracks = table[[*known, "track"]].assign(predicted=scores.idxmax(axis=1)).join(np.exp(scores).add_prefix("p_"))
+    movies = table.groupby("movie", sort=False)[known[1:]].first()
+    by_movie = scores.groupby(table["movie"], sort=False)
+    return tracks, movies.assign(tracks=by_movie.size(), predicted=by_movie.mean().idxmax(axis=1)).reset_index()
+
+
+def label_tracks(model: dict[str, Any], tracks: Tracks) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tracks are first brought to the units and the frame interval that the model learned from."""
+    import pandas as pd
+
+    with reading("the classifier", "Give the classifier.json that 'cellmotion classify' wrote."):
+        if model["format_version"] > FORMAT_VERSION:
+            raise InputError("The classifier comes from a newer cellmotion. Upgrade to use it.")
+        tracks = at_interval(in_units(tracks, model["length_unit"], model["time_unit"]), model["interval"])
+        if tracks.ndim != model["ndim"] or abs(interval_of(tracks) / model["interval"] - 1) > 0.02:
+            raise InputError(
+                f"The classifier learned from {model['ndim']}D tracks with a point every {model['interval']:g} "
+                f"{model['time_unit']}. Give such tracks, or ones whose interval divides that."
+            )
+        if not len(tracks := long_tracks(tracks, model["min_points"])):
+            raise InputError(f"No track has {model['min_points']} points, which the classifier needs.")
+        method = METHODS[model["method"]]
+        result = method.predict(model["learned"], method.inputs(tracks))
+    movie = "movie" if tracks.movie is None else tracks.movie[tracks.starts[:-1]]
+    return predictions(pd.DataFrame({"movie": movie, "track": tracks.ids}), result, model["classes"])

@@ -6,6 +6,7 @@ Comparisons with a peer use one thread on each side.
 
 import importlib
 import inspect
+import logging
 import os
 import sys
 import warnings
@@ -14,6 +15,7 @@ from pathlib import Path
 from harness import SkippedError
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+logging.disable()
 warnings.simplefilter("ignore")
 
 for file in sorted(Path(__file__).parent.glob("bench_*.py")):

@@ -4,6 +4,7 @@ import importlib.util
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 from scipy.spatial import KDTree
 
 
@@ -52,3 +53,14 @@ def yardstick(data):
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def persistent_walks(D, P, noise, cells=40, frames=60, seed=0):
+    """An Ornstein-Uhlenbeck velocity, integrated in fine steps, seen with localisation noise."""
+    rng, fine = np.random.default_rng(seed), 20
+    keep, spread = np.exp(-1 / (fine * P)), np.sqrt(D / P)
+    kicks = rng.normal(0, spread * np.sqrt(1 - keep**2), (frames * fine, cells, 2))
+    kicks[0] = rng.normal(0, spread, (cells, 2))
+    position = np.cumsum(lfilter([1], [1, -keep], kicks, axis=0), axis=0)[::fine] / fine
+    position = (position + rng.normal(0, noise, position.shape) + rng.uniform(0, 500, (cells, 2))).reshape(-1, 2)
+    return points(np.c_[np.repeat(np.arange(frames), cells), position], track=np.tile(np.arange(cells), frames))

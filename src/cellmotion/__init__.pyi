@@ -19,6 +19,7 @@ from .pipeline.analyze import analyze as analyze
 from .pipeline.analyze import fit_msd as fit_msd
 from .pipeline.analyze import msd as msd
 from .pipeline.convert import convert as convert
+from .pipeline.crocker import crocker as crocker
 from .pipeline.detect import detect as detect
 from .pipeline.evaluate import evaluate as evaluate
 from .pipeline.link import link as link
@@ -27,3 +28,4 @@ from .pipeline.study import compare as compare
 from .pipeline.synth import synth as synth
 from .pipeline.train import train as train
 from .pipeline.tune import tune as tune
+from .topology.crocker import Crocker as Crocker

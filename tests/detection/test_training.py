@@ -27,7 +27,7 @@ def f1(image, model):
 def test_clicks_in_a_region_teach_a_new_microscope_everywhere(tmp_path, cli):
     tifffile.imwrite(tmp_path / "a.tif", embossed(0))
     CLICKS.query("x < 200").to_csv(tmp_path / "a.csv")
-    options = "--out", tmp_path / "m.onnx", "--seconds", 15, "--diameter", 16, "--json"
+    options = "--out", tmp_path / "m.onnx", "--seconds", 20, "--workers", 1, "--diameter", 16, "--json"
     summary = json.loads(cli("train", tmp_path / "a.tif", tmp_path / "a.csv", *options)[1])
     assert summary["recall"] > 0.7
     assert (tmp_path / "m.mistakes.png").stat().st_size > 10_000
@@ -38,14 +38,14 @@ def test_labels_teach_two_channels_from_scratch():
     def frame(k):
         return cm.open_movie(np.stack([FILMED.movie[k], embossed(k)]), axes="CYX")
 
-    model = cm.train(frame(0), FILMED.masks[0], seconds=15, start="scratch")
+    model = cm.train(frame(0), FILMED.masks[0], seconds=20, workers=1, start="scratch")
     assert f1(frame(1), model) > 0.8
     with pytest.raises(cm.InputError, match="trained on 2 channels"):
         cm.detect(FILMED.movie, model=model)
 
 
 def test_the_thesiss_recipe_trains_and_applies():
-    model = cm.train(FILMED.movie[0], CLICKS, recipe="jameson2021", seconds=2)
+    model = cm.train(FILMED.movie[0], CLICKS, recipe="jameson2021", seconds=2, workers=1)
     assert len(model.content) / 4 == pytest.approx(7.76e6, rel=0.01)
     assert (model.card.tile, model.card.overlap, model.card.locate) == (128, 0.2, "crocker-grier")
     assert cm.detect(FILMED.movie[1], model=model).ndim == 2

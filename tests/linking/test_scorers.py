@@ -54,7 +54,9 @@ def test_any_scorer_works_with_any_linker(filmed, found, linker, scorer):
 
 def test_the_unet_scorer_learns_from_a_synthetic_movie(filmed, found, tmp_path):
     other = cm.synth(**SETTINGS, seed=2)
-    cm.train(other.movie, other.truth, tmp_path / "links.onnx", target="links", masks=other.masks, seconds=10)
+    cm.train(
+        other.movie, other.truth, tmp_path / "links.onnx", target="links", masks=other.masks, seconds=12, workers=1
+    )
     options = {"masks": filmed.masks, "images": filmed.movie, "max_distance": 30}
     tracks = cm.link(found, linker="hungarian", scorer_model=tmp_path / "links.onnx", **options)
     assert cm.evaluate(tracks, filmed.truth, radius=6).scores["link_recall"] > 0.85

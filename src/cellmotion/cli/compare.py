@@ -18,5 +18,6 @@ def command(
         "reference": result.conditions[0],
         "speed_unit": result.calibration.speed_label,
         "effects": result.effects[_SHOWN].to_dict("records"),
+        "topology": result.topology and result.topology.tests.to_dict("records"),
         "report": str(out / "report.html"),
     }

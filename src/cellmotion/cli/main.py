@@ -21,6 +21,7 @@ COMMANDS = {
     "analyze": "Measure motion: speed, MSD, collective order and wound closure.",
     "compare": "Test whether conditions differ, by replicate.",
     "classify": "Tell conditions apart by their tracks.",
+    "crocker": "Plot the topology of a population through time.",
     "synth": "Render a movie with exact truth.",
 }
 

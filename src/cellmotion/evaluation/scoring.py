@@ -77,7 +77,7 @@ class Scoring(Settings):
         if not len(true):
             raise InputError("The truth is empty. Give the file with the true tracks or points.")
         has_links = isinstance(found, Tracks) and isinstance(true, Tracks)
-        ours, theirs = (rows if has_links else _unlinked(rows) for rows in (found, true))
+        ours, theirs = (rows if has_links else unlinked(rows) for rows in (found, true))
         assert isinstance(ours, Tracks) and isinstance(theirs, Tracks)
         if ours.movie is not None and theirs.movie is not None and set(ours.movie) < set(theirs.movie):
             theirs = theirs.take(np.isin(theirs.movie, list(set(ours.movie))))
@@ -85,9 +85,10 @@ class Scoring(Settings):
         return Evaluation(match_tracks(ours, theirs, by, self.radius, self.partial), has_links)
 
 
-def _unlinked(rows: Tracks | Detections) -> Tracks:
+def unlinked(rows: Tracks | Detections) -> Tracks:
+    """Each point as a track of its own."""
     track = np.arange(len(rows))
     if isinstance(rows, Tracks):
         return replace(rows, track=track, parents={})
-    columns = {name: getattr(rows, name) for name in ("frame", "position", "movie", "calibration")}
+    columns = {name: getattr(rows, name) for name in ("frame", "position", "time", "movie", "measured", "calibration")}
     return Tracks(track=track, detection=rows.id, **columns)

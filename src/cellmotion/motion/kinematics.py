@@ -43,6 +43,17 @@ def velocities(tracks: Tracks) -> np.ndarray:
     return ratio(tracks.position[after] - tracks.position[before], (times[after] - times[before])[:, None])
 
 
+def stated_velocities(tracks: Tracks) -> np.ndarray:
+    """The columns vy, vx (and vz) that a simulation gives, or failing those, differences of position."""
+    if has_velocities(tracks):
+        return np.column_stack([tracks.measured[f"v{axis}"] for axis in tracks.axes]).astype(float, copy=False)
+    return velocities(tracks)
+
+
+def has_velocities(tracks: Tracks) -> bool:
+    return all(f"v{axis}" in tracks.numeric() for axis in tracks.axes)
+
+
 def turning_angles(tracks: Tracks) -> np.ndarray:
     """At each row, the angle in degrees between the steps in and out.
 

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from cellmotion.network.export import to_onnx
+from cellmotion.network.optimise import torch_threads
 
 
 def train_track_cnn(batches: Iterable[tuple[np.ndarray, np.ndarray]], classes: int, steps: int, seed: int) -> bytes:
@@ -20,9 +21,10 @@ def train_track_cnn(batches: Iterable[tuple[np.ndarray, np.ndarray]], classes: i
     network.to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps)
-    for pictures, labels in batches:
-        optimiser.zero_grad()
-        nn.functional.cross_entropy(network(torch.from_numpy(pictures)), torch.from_numpy(labels).long()).backward()
-        optimiser.step()
-        schedule.step()
+    with torch_threads(1):  # the network is too small for threads to pay
+        for pictures, labels in batches:
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(network(torch.from_numpy(pictures)), torch.from_numpy(labels).long()).backward()
+            optimiser.step()
+            schedule.step()
     return to_onnx(network.eval(), pictures.shape)

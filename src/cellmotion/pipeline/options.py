@@ -12,7 +12,7 @@ from cellmotion.core.files import PathLike, existing, read_json
 from cellmotion.core.settings import Registry, Settings, refuse_unknown
 from cellmotion.core.version import FORMAT_VERSION
 
-_PATH_SETTINGS = {"model", "images", "masks", "corrections", "scorer_model", "scores", "tracks", "start"}
+_PATH_SETTINGS = {"model", "images", "masks", "corrections", "scorer_model", "scores", "tracks", "start", "other"}
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,9 @@ def compare(
         folder = ResultsFolder(out, paths_among([design, *(entry.source for entry in entries)]))
         for name in "effects", "replicates", "values":
             folder.table(name, getattr(result, name), result.calibration)
+        if result.topology:
+            folder.table("topology", result.topology.tests)
+            folder.table("betti_curves", result.topology.curves, result.calibration)
         folder.report(
             comparison_page(result), notices, used := recorded(comparer, reading, {"reference": result.conditions[0]})
         )

@@ -11,6 +11,10 @@ from .study import confusion_plot as confusion_plot
 from .study import importance_plot as importance_plot
 from .study import superplot as superplot
 from .style import save as save
+from .topology import barcode_plot as barcode_plot
+from .topology import complex_plot as complex_plot
+from .topology import crocker_difference as crocker_difference
+from .topology import crocker_plot as crocker_plot
 from .tracks import lineage_trees as lineage_trees
 from .tracks import origin_plot as origin_plot
 from .tracks import track_map as track_map

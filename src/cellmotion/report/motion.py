@@ -126,7 +126,7 @@ def _wound(analysis: Analysis) -> Section:
     series = {"speed": profile["speed"], "toward the wound": profile["toward_wound"]}
     return Section(
         "Wound",
-        f"A scratch with {'both edges' if two_edges else 'one edge'} in view, outlined through the centres of the front cells.",
+        f"A scratch with {'both edges' if two_edges else 'one edge'} in view, outlined through the front cells.",
         facts,
         pictures=[
             Picture("wound", "The wound at the start and at the end.", wound_outline(analysis)),

@@ -4,6 +4,7 @@ from cellmotion.core.files import file_names
 from cellmotion.plots.basic import curves
 from cellmotion.plots.study import confusion_plot, importance_plot, superplot
 from cellmotion.report.page import Fact, Page, Picture, Section, readable
+from cellmotion.report.topology import shape_section
 from cellmotion.study.classification import Classification
 from cellmotion.study.comparison import Comparison
 
@@ -38,14 +39,16 @@ def comparison_sections(result: Comparison) -> list[Section]:
     return [
         Section(
             "Comparison",
-            f"{verdict if effects['p'].notna().any() else 'Nothing could be tested.'} Each test is on the replicates' means "
-            "(large dots; a colour is a replicate), and p-values are adjusted for the number of tests by Holm's method.",
+            f"{verdict if effects['p'].notna().any() else 'Nothing could be tested.'} "
+            "Each test is on the replicates' means (large dots; a colour is a replicate), "
+            "and p-values are adjusted for the number of tests by Holm's method.",
             table=table,
             pictures=[
                 Picture(f"superplot_{name}", result.label(measure), superplot(result, measure))
                 for measure, name in zip(measures, file_names(measures), strict=True)
             ],
-        )
+        ),
+        *([shape_section(result.topology, result.calibration.length_label)] if result.topology else []),
     ]
 
 
@@ -74,7 +77,7 @@ def classification_page(result: Classification) -> Page:
     learning = curves(curve["tracks"], {"": curve["balanced_accuracy"]}, "tracks learned from", "balanced accuracy")
     section = Section(
         "Classification",
-        f"Accuracies are balanced over the classes. Every prediction is from a model that never saw those {result.held_out}.",
+        f"Accuracies are balanced over the classes. Each is from models that never saw those {result.held_out}.",
         table=result.scores.set_axis(
             ["Level", "Balanced accuracy", "Shuffled", "Shuffled, 95th percentile", "p"], axis=1
         ),

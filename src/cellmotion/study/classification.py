@@ -65,7 +65,7 @@ class Classifier(Settings):
         labels, classes = pd.factorize(table["class"], sort=True)
         if len(classes) < 2 or np.bincount(labels).min() < _FEWEST_TRACKS:
             raise InputError(
-                f"Classifying needs two or more classes of {_FEWEST_TRACKS} tracks each. Add movies, or lower --min-points."
+                f"Classifying needs two classes of {_FEWEST_TRACKS} tracks. Add movies, or lower --min-points."
             )
         inputs, movie = np.concatenate([method.inputs(tracks) for _, tracks in kept]), pd.factorize(table["movie"])[0]
         fold, held_out = _folds(table, labels, rng)

@@ -13,6 +13,7 @@ from cellmotion.core.tracks import Tracks
 from cellmotion.study.features import track_features
 
 Learned = dict[str, Any]
+_FREEDOMS = (0.003, 0.03, 0.3)
 _QUANTILES = np.linspace(0.005, 0.995, 41)
 
 
@@ -43,12 +44,22 @@ class Features:
 
     def fit(self, inputs: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Learned:
         from sklearn.linear_model import LogisticRegression
+        from sklearn.model_selection import StratifiedKFold
 
         known = np.where(np.isnan(inputs).all(axis=0), 0, inputs)
         quantiles = np.nanquantile(known, _QUANTILES, axis=0).T
-        model = LogisticRegression(C=0.1, class_weight="balanced", max_iter=500).fit(
-            self._expanded(quantiles, inputs), labels
-        )
+        x, weight = self._expanded(quantiles, inputs), 1 / np.bincount(labels)[labels]
+
+        def regression(freedom: float, rows: Any = slice(None)) -> Any:
+            return LogisticRegression(C=freedom, class_weight="balanced", max_iter=300).fit(x[rows], labels[rows])
+
+        # The stiffest model within a standard error of the best, by folds of the training tracks alone.
+        right = np.zeros((len(_FREEDOMS), len(labels)))
+        for train, test in StratifiedKFold(3).split(x, labels) if weight.max() <= 1 / 3 else ():
+            right[:, test] = [regression(freedom, train).predict(x[test]) == labels[test] for freedom in _FREEDOMS]
+        accuracy = right @ weight / weight.sum()
+        error = np.sqrt(accuracy.max() * (1 - accuracy.max()) / len(labels))
+        model = regression(_FREEDOMS[np.argmax(accuracy >= accuracy.max() - error)])
         weights = np.zeros((classes, 2 * inputs.shape[1] + 1))
         weights[:, -1] = -50  # a class that was absent is never predicted
         fitted = np.column_stack([model.coef_, model.intercept_])
@@ -76,12 +87,10 @@ class Pictures:
 
     def inputs(self, tracks: Tracks) -> np.ndarray:
         """Each track's path in y and x, centred, at evenly spaced times."""
-        paths = np.zeros((len(tracks.ids), self.SAMPLES, 2))
+        paths, clock = np.zeros((len(tracks.ids), self.SAMPLES, 2)), tracks.times
         for k, rows in enumerate(groups(tracks.index)[1]):
-            times = np.linspace(*tracks.times[rows[[0, -1]]], self.SAMPLES)
-            paths[k] = np.column_stack(
-                [np.interp(times, tracks.times[rows], axis) for axis in tracks.position[rows, -2:].T]
-            )
+            times = np.linspace(clock[rows[0]], clock[rows[-1]], self.SAMPLES)
+            paths[k] = np.column_stack([np.interp(times, clock[rows], axis) for axis in tracks.position[rows, -2:].T])
         return paths - (paths.max(axis=1, keepdims=True) + paths.min(axis=1, keepdims=True)) / 2
 
     def _drawn(self, paths: np.ndarray, reach: float, rng: np.random.Generator) -> np.ndarray:

@@ -15,6 +15,7 @@ from cellmotion.core.settings import Settings, setting
 from cellmotion.motion.per_track import per_track
 from cellmotion.motion.wound.healing import find_wound
 from cellmotion.study.design import Sample
+from cellmotion.study.shape import ShapeTest, compare_shapes
 from cellmotion.study.statistics import effect, holm, shared_replicates
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Comparison:
     values: pd.DataFrame
     """Each track's, or for a wound each movie's."""
     calibration: Calibration
+    topology: ShapeTest | None
 
     def unit(self, measure: str) -> str:
         view = self.calibration
@@ -54,6 +56,8 @@ class Comparer(Settings):
         None, f"Columns of per_track.csv. Default: {', '.join(DEFAULT_MEASURES)}, and {WOUND_MEASURE} of wounds."
     )
     min_points: int = setting(4, "Leave out tracks with fewer points.", ge=2)
+    topology: bool = setting(True, "Also test how the cells are arranged.")
+    subsample: bool = setting(True, "For that test, bring all movies down to the smallest number of cells.")
 
     def compare(self, samples: list[Sample], workers: Workers = 1) -> Comparison:
         import pandas as pd
@@ -88,7 +92,8 @@ class Comparer(Settings):
         effects.insert(effects.columns.get_loc("p") + 1, "p_adjusted", holm(effects["p"].to_numpy()))
         if (replicates.groupby("condition")["replicate"].nunique() < 2).any():
             notify("A condition with one replicate is described and not tested: its cells are no independent repeats.")
-        return Comparison(conditions, effects, replicates, values, samples[0].tracks.calibration)
+        shapes = compare_shapes(samples, conditions, self.subsample, workers) if self.topology else None
+        return Comparison(conditions, effects, replicates, values, samples[0].tracks.calibration, shapes)
 
     def _conditions(self, samples: list[Sample]) -> list[str]:
         names = list(dict.fromkeys(sample.condition for sample in samples))

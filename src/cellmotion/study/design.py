@@ -18,7 +18,7 @@ from cellmotion.core.tracks import Tracks
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.delimited import read_columns
 from cellmotion.io.tables.options import TableOptions
-from cellmotion.motion.kinematics import frame_step
+from cellmotion.motion.kinematics import frame_step, has_velocities
 
 _SAME_INTERVAL = 0.02
 _MOST_THINNING = 6
@@ -73,13 +73,18 @@ def read_design(design: Any) -> list[Entry]:
 
 
 def load_samples(entries: list[Entry], options: TableOptions) -> list[Sample]:
-    """A sample for each movie, in the units of the first and at one frame interval."""
+    """A sample for each movie."""
     samples = []
     for entry in progress(entries, "Reading tracks", len(entries)):
         source = existing(entry.source) if isinstance(entry.source, Path) else entry.source
         for movie, tracks in as_tracks(source, options).by_movie():
             samples.append(Sample(tracks, f"{entry.name} {movie or ''}".strip(), entry.condition, entry.replicate))
-    view = samples[0].tracks.calibration
+    return on_one_footing(samples)
+
+
+def on_one_footing(samples: list[Sample]) -> list[Sample]:
+    """In the units of the first, and at one frame interval."""
+    samples, view = list(samples), samples[0].tracks.calibration
     if len({sample.tracks.ndim for sample in samples}) > 1:
         raise InputError("Some tracks are 2D and some 3D, so their speeds cannot be compared. Give one kind.")
     if len({(s.tracks.calibration.length_unit, s.tracks.calibration.time_unit) for s in samples}) > 1:
@@ -99,7 +104,14 @@ def in_units(tracks: Tracks, length_unit: str, time_unit: str) -> Tracks:
         return tracks
     view = view.scaled(np.full(tracks.ndim, length), length_unit)
     view = replace(view, time_unit=time_unit, frame_interval=(view.frame_interval or 1) * time)
-    return replace(tracks, position=tracks.position * length, time=tracks.times * time, calibration=view)
+    speeds = {f"v{a}": tracks.measured[f"v{a}"] * length / time for a in tracks.axes if has_velocities(tracks)}
+    return replace(
+        tracks,
+        measured={**tracks.measured, **speeds},
+        position=tracks.position * length,
+        time=tracks.times * time,
+        calibration=view,
+    )
 
 
 def interval_of(tracks: Tracks) -> float:

@@ -10,7 +10,7 @@ _FEWEST_CELLS = 40
 _FEWEST_ABSENT = 15
 _LEAST_SHARE = 0.03
 _EMPTY = 0.3  # a place with less than this share of the sheet's density counts toward the wound
-_LEAST_COVER = 0.7
+_LEAST_COVER = {1: 0.85, 2: 0.4}  # of the rest of the field by cells; two facing edges are telling in themselves
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def find_band(cells: np.ndarray, bounds: np.ndarray) -> Band | None:
         or high - low < 2 * spacing
     ):
         return None
-    if np.mean(tree.query(probes[in_sheet])[0] < 1.2 * spacing) < _LEAST_COVER + 0.15 * (not all(sheets)):
+    if np.mean(tree.query(probes[in_sheet])[0] < 1.2 * spacing) < _LEAST_COVER[sum(sheets)]:
         return None  # colonies or scattered clumps, and no sheet
     return Band(angle, low if sheets[0] else -np.inf, high if sheets[1] else np.inf, sheets, spacing)
 

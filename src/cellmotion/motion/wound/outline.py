@@ -5,6 +5,7 @@ import numpy as np
 from cellmotion.motion.wound.band import Band
 
 _DISK = 1.5  # its radius, in cell spacings
+_NARROWEST_BAY = 5.0  # in cell spacings
 _MOST_SAMPLES = 500
 
 
@@ -39,7 +40,22 @@ class Outliner:
         centres = np.isin(pieces, pieces[self.in_scratch]) & (pieces > 0)
         if not centres.any():
             return centres
-        return np.asarray((distance_transform_edt(~centres) * self.step <= self.radius) & self.in_view)
+        swept = (distance_transform_edt(~centres) * self.step <= self.radius) & self.in_view
+        return np.asarray(swept & self._between_fronts(swept))
+
+    def _between_fronts(self, swept: np.ndarray) -> np.ndarray:
+        """A chance hole in the sheet that opens onto the wound is cut off: a front has no bay that narrow."""
+        from scipy.ndimage import grey_opening
+
+        span, keep = round(_NARROWEST_BAY * self.band.spacing / self.step), np.ones_like(swept)
+        for side, seen in zip((1, -1), self.band.sheets, strict=True):
+            if seen:
+                rows = swept[:, ::side]
+                depth = np.where(rows.any(axis=1), rows.shape[1] - rows.argmax(axis=1), rows.shape[1])
+                keep &= (np.arange(rows.shape[1], 0, -1) <= grey_opening(depth, span, mode="reflect")[:, None])[
+                    :, ::side
+                ]
+        return keep
 
     def measure(self, mask: np.ndarray) -> dict[str, float]:
         """Area, mean width and fronts, and the share of the scratch's length that is still open."""

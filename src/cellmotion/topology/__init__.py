@@ -1,0 +1,1 @@
+"""The shape of a population: Vietoris-Rips persistence and CROCKER matrices."""

@@ -23,6 +23,12 @@ from .pipeline.crocker import crocker as crocker
 from .pipeline.detect import detect as detect
 from .pipeline.evaluate import evaluate as evaluate
 from .pipeline.link import link as link
+from .pipeline.modelling import classify_populations as classify_populations
+from .pipeline.modelling import fit as fit
+from .pipeline.modelling import rank_models as rank_models
+from .pipeline.modelling import sensitivity as sensitivity
+from .pipeline.modelling import simulate as simulate
+from .pipeline.modelling import summary_errors as summary_errors
 from .pipeline.study import classify as classify
 from .pipeline.study import compare as compare
 from .pipeline.synth import synth as synth

@@ -22,6 +22,8 @@ COMMANDS = {
     "compare": "Test whether conditions differ, by replicate.",
     "classify": "Tell conditions apart by their tracks.",
     "crocker": "Plot the topology of a population through time.",
+    "simulate": "Simulate a model of collective motion.",
+    "fit": "Fit a model to tracks, or rank several.",
     "synth": "Render a movie with exact truth.",
 }
 

@@ -38,9 +38,9 @@ def collect_notices() -> Iterator[list[str]]:
 
 
 @contextmanager
-def muted() -> Iterator[None]:
+def muted(silent: bool = True) -> Iterator[None]:
     """Silence trial runs, whose notices would describe results that nobody keeps."""
-    token = _muted.set(True)
+    token = _muted.set(silent or _muted.get())
     try:
         yield
     finally:

@@ -31,6 +31,26 @@ def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
+def _named_ranges(value: Any) -> Any:
+    if not isinstance(value, str | list | tuple):
+        return value
+    parts = [re.fullmatch(r"([\w-]+)(?:=([^:]+):([^:]+))?", part) for part in _listed(value)]
+    if not all(parts):
+        raise ValueError("write NAME or NAME=LOW:HIGH, with commas between")
+    return {part[1].replace("-", "_"): part[2] and (part[2], part[3]) for part in parts if part}
+
+
+def named_values(value: Any) -> Any:
+    """`a=1,b=2` as a mapping."""
+    if not isinstance(value, str):
+        return value
+    if not all("=" in pair for pair in _listed(value)):
+        raise ValueError("write NAME=VALUE pairs, with commas between")
+    return {name.strip(): text.strip() for name, _, text in (pair.partition("=") for pair in _listed(value))}
+
+
+NamedRanges = Annotated[dict[str, tuple[float, float] | None], BeforeValidator(_named_ranges)]
+"""`a,b=1:5`, a list of names, or a mapping."""
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 """`a,b` or a sequence."""
 Numbers = Annotated[tuple[float, ...], BeforeValidator(_listed)]

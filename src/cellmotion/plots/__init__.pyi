@@ -2,6 +2,11 @@ from .basic import curves as curves
 from .basic import histogram as histogram
 from .mistakes import error_map as error_map
 from .mistakes import errors_over_time as errors_over_time
+from .modelling import bias_plot as bias_plot
+from .modelling import check_plot as check_plot
+from .modelling import errors_plot as errors_plot
+from .modelling import pearson_plot as pearson_plot
+from .modelling import trench_plot as trench_plot
 from .motion import displacement_histograms as displacement_histograms
 from .motion import flow_plot as flow_plot
 from .motion import kymograph as kymograph

@@ -1,17 +1,16 @@
 """Searching for the settings that score best."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator
 
 from cellmotion.core.errors import InputError, require
 from cellmotion.core.executor import Workers, ordered_map
+from cellmotion.core.parsing import NamedRanges
 from cellmotion.core.progress import progress
 from cellmotion.core.settings import Settings, setting
 
@@ -33,18 +32,9 @@ class Span:
         return round(value) if self.whole else float(f"{value:.4g}")
 
 
-def _ranges(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    parts = [re.fullmatch(r"([\w-]+)(?:=([^:]+):([^:]+))?", part.strip()) for part in value.split(",")]
-    if not all(parts):
-        raise ValueError("write NAME or NAME=LOW:HIGH, with commas between, such as max_distance=10:40,memory")
-    return {part[1].replace("-", "_"): part[2] and (part[2], part[3]) for part in parts if part}
-
-
 class Search(Settings):
     method: Literal["grid", "cmaes"] = setting("grid", "grid, or cmaes (needs the tune extra).")
-    search: Annotated[dict[str, tuple[float, float] | None], BeforeValidator(_ranges)] | None = setting(
+    search: NamedRanges | None = setting(
         None, "What to vary, as max_distance=10:40,memory. Default: every setting with a usual range."
     )
     trials: int = setting(100, "About how many settings to try.", ge=2, le=MOST_TRIALS)

@@ -5,15 +5,13 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator
 
 from cellmotion.core.calibration import CalibrationOptions
+from cellmotion.core.parsing import named_values
 from cellmotion.core.settings import setting
 from cellmotion.io.tables.dialects import ROLES
 
 
 def _role_map(value: Any) -> Any:
-    if isinstance(value, str):
-        if not all("=" in pair for pair in value.split(",")):
-            raise ValueError("write ROLE=HEADER pairs, such as track=Cell,frame=Slice,x=XM,y=YM")
-        value = {role.strip(): name.strip() for role, _, name in (pair.partition("=") for pair in value.split(","))}
+    value = named_values(value)
     if isinstance(value, dict) and (unknown := set(value) - set(ROLES)):
         raise ValueError(f"'{min(unknown)}' is no role; use track, id, frame, time, z, y, x, parent or movie")
     return value

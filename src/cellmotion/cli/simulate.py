@@ -1,0 +1,13 @@
+from typing import Annotated, Any
+
+from cellmotion.cli.wiring import OutFile, Summary, argument, wired
+from cellmotion.models.registry import MODELS
+from cellmotion.pipeline.modelling import SIMULATE, simulate
+
+
+@wired(SIMULATE)
+def command(
+    model: Annotated[str, argument("MODEL", f"One of {', '.join(MODELS.names)}.")], out: OutFile, **options: Any
+) -> Summary:
+    tracks = simulate(model, out, **options)
+    return {"tracks": len(tracks.ids), "rows": len(tracks), "file": str(out)}

@@ -1,0 +1,1 @@
+"""Fitting models to tracks, checking the fit, and choosing between models."""

@@ -1,0 +1,47 @@
+"""What every model is. Its settings are its parameters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from cellmotion.core.settings import Algorithm
+from cellmotion.models.world import Agents, World
+
+Ranges = dict[str, tuple[float, float]]
+
+
+class BlowUpError(ArithmeticError):
+    """The simulation left the range of numbers, or of affordable steps."""
+
+
+@dataclass(frozen=True)
+class Scales:
+    """What some data suggest for a model's parameters, in their own units."""
+
+    speed: float
+    interval: float
+    spacing: float
+
+
+class Dynamics(Algorithm):
+    predictable: ClassVar[tuple[str, ...]] = ()
+    """The parameters that show in the next frame's expected velocity."""
+
+    def velocities(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+        """For a start at random."""
+        return np.zeros(shape)
+
+    def advance(self, agents: Agents, world: World, duration: float, rng: np.random.Generator | None) -> Agents:
+        """One frame later. Without `rng`, a model with `predictable` parameters leaves its noise out."""
+        raise NotImplementedError
+
+    def ranges(self, scales: Scales) -> Ranges:
+        """Where to look for each parameter when the user does not say."""
+        raise NotImplementedError
+
+    def suited(self, scales: Scales) -> dict[str, float]:
+        """Values for the parameters that only set units, when models are ranked."""
+        return {}

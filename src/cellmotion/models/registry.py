@@ -1,0 +1,20 @@
+"""The models, by name."""
+
+from typing import Any
+
+from cellmotion.core.settings import Registry
+from cellmotion.models.base import Dynamics
+from cellmotion.models.cells import CrawlingCells
+from cellmotion.models.custom import from_function
+from cellmotion.models.dorsogna import DimensionalDOrsogna, DOrsogna
+from cellmotion.models.vicsek import Vicsek
+from cellmotion.models.walks import Brownian, PersistentWalk
+
+MODELS: Registry[Dynamics] = Registry(
+    "model", DOrsogna, DimensionalDOrsogna, Vicsek, Brownian, PersistentWalk, CrawlingCells
+)
+
+
+def model_class(model: Any) -> type[Dynamics]:
+    """From a name, or from the user's own function."""
+    return from_function(model) if callable(model) else MODELS[model]

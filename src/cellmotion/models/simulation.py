@@ -1,0 +1,78 @@
+"""Running a model for some frames."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cellmotion.core.calibration import Calibration
+from cellmotion.core.lineage import tracks_from_links
+from cellmotion.core.rows import Rows
+from cellmotion.core.tracks import Tracks
+from cellmotion.models.base import BlowUpError, Dynamics
+from cellmotion.models.world import Agents, World
+from cellmotion.motion.kinematics import stated_velocities
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Everything about a simulation but its model."""
+
+    world: World
+    agents: int
+    frames: int
+    interval: float = 1.0
+    start: Agents | None = None
+    """None for a start at random."""
+    first_frame: int = 0
+    calibration: Calibration = field(default_factory=Calibration)
+
+    def run(self, model: Dynamics, rng: np.random.Generator) -> list[Agents]:
+        """The agents in each frame. Raises `BlowUpError`."""
+        shape = (self.agents, len(self.world.size))
+        history = [
+            self.start
+            or Agents(rng.uniform(self.world.bounds[0], self.world.bounds[1], shape), model.velocities(shape, rng))
+        ]
+        with np.errstate(all="ignore"):
+            for _ in range(self.frames - 1):
+                history.append(model.advance(history[-1], self.world, self.interval, rng))
+                if not abs(history[-1].position.sum()) + abs(history[-1].velocity.sum()) < 1e150:
+                    raise BlowUpError("the positions or speeds grew without bound")
+        return history
+
+    def tracks(self, model: Dynamics, rng: np.random.Generator) -> Tracks:
+        """An agent that passes through a periodic wall comes back as a new track, as a microscope would see it."""
+        history = self.run(model, rng)
+        counts = np.array([len(agents.position) for agents in history])
+        unwrapped, velocity = (np.concatenate([getattr(a, name) for a in history]) for name in ("position", "velocity"))
+        position, starts = self.world.wrapped(unwrapped), np.cumsum(counts) - counts
+        heirs = [np.arange(len(a.position)) if a.heir_of is None else a.heir_of for a in history[1:]]
+        source = np.concatenate(
+            [np.zeros(0, np.int64), *(start + own for start, own in zip(starts, heirs, strict=False))]
+        )
+        target = np.arange(counts[0], counts.sum())
+        if self.world.period.any():
+            turns = np.rint((unwrapped - position) / self.world.size)
+            stayed = (turns[source] == turns[target]).all(axis=1)
+            source, target = source[stayed], target[stayed]
+        low = tuple(self.world.bounds[0])
+        view = replace(
+            self.calibration,
+            frame_interval=self.interval,
+            field=tuple(self.world.size),
+            origin=low if any(low) else None,
+        )
+        measured = {f"v{axis}": v for axis, v in zip("zyx"[-len(low) :], velocity.T, strict=True)}
+        frame = np.repeat(self.first_frame + np.arange(self.frames), counts)
+        time = None if self.interval == 1 else frame * self.interval
+        return tracks_from_links(
+            Rows(frame=frame, position=position, time=time, measured=measured, calibration=view), source, target
+        )
+
+
+def agents_in(tracks: Tracks, frame: int) -> Agents:
+    """The cells of a real frame. One whose velocity is unknown starts at rest."""
+    rows = tracks.frame == frame
+    return Agents(tracks.position[rows], np.nan_to_num(stated_velocities(tracks)[rows]))

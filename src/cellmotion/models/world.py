@@ -1,0 +1,91 @@
+"""The box that agents move in, and the agents."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellmotion.core.errors import InputError
+from cellmotion.core.neighbours import pairs_within
+
+WALLS = REFLECT, OPEN, PERIODIC = "reflect", "open", "periodic"
+
+
+@dataclass(frozen=True)
+class Agents:
+    position: np.ndarray
+    velocity: np.ndarray
+    heir_of: np.ndarray | None = None
+    """If any divided in the last frame: for each agent, the one that it was or came from."""
+
+
+@dataclass(frozen=True)
+class World:
+    bounds: np.ndarray
+    """The low and the high corner."""
+    walls: np.ndarray
+    """The kind of the wall at each entry of `bounds`."""
+
+    @classmethod
+    def of(cls, bounds: np.ndarray, walls: tuple[str, ...]) -> World:
+        """`walls` is one kind for all, one for each axis, or a low and a high one for each axis."""
+        ndim, kinds = bounds.shape[1], [kind.lower() for kind in walls]
+        if set(kinds) - set(WALLS) or len(kinds) not in (1, ndim, 2 * ndim):
+            raise InputError(f"--walls takes {', '.join(WALLS)}: one for all, one for each axis, or two for each axis.")
+        both = np.repeat(kinds, 2 * ndim // len(kinds)).reshape(ndim, 2).T
+        if ((both[0] == PERIODIC) != (both[1] == PERIODIC)).any():
+            raise InputError("A periodic wall needs a periodic one opposite. Change --walls.")
+        return cls(np.asarray(bounds, float), both)
+
+    @property
+    def size(self) -> np.ndarray:
+        return np.asarray(self.bounds[1] - self.bounds[0])
+
+    @property
+    def period(self) -> np.ndarray:
+        """The box's length along each periodic axis, and 0 along the others."""
+        return np.asarray(self.size * (self.walls[0] == PERIODIC))
+
+    @property
+    def mirrors(self) -> np.ndarray:
+        """As `bounds`, but infinite where a wall does not reflect."""
+        return np.where(self.walls == REFLECT, self.bounds, [[-np.inf], [np.inf]])
+
+    def wrapped(self, position: np.ndarray) -> np.ndarray:
+        if not self.period.any():
+            return position
+        return np.asarray(position - self.period * np.floor((position - self.bounds[0]) / self.size))
+
+    def shortest(self, offsets: np.ndarray) -> np.ndarray:
+        return np.asarray(offsets - self.period * np.rint(offsets / self.size)) if self.period.any() else offsets
+
+    def confine(self, position: np.ndarray, velocity: np.ndarray) -> Agents:
+        """An agent beyond a reflecting wall is mirrored back, and its velocity is pointed inward."""
+        low, high = self.mirrors
+        velocity = np.where(position < low, np.abs(velocity), np.where(position > high, -np.abs(velocity), velocity))
+        return Agents(np.clip(2 * np.clip(position, low, high) - position, low, high), velocity)
+
+    def pairs(self, position: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+        """Every two agents within `reach`, also through periodic walls."""
+        if not self.period.any():
+            return pairs_within(position, None, reach)[:2]
+        from scipy.spatial import KDTree
+
+        inside = np.where(self.period > 0, (position - self.bounds[0]) % self.size % self.size, position)
+        first, second = KDTree(inside, boxsize=self.period).query_pairs(reach, output_type="ndarray").astype(np.int32).T
+        return np.ascontiguousarray(first), np.ascontiguousarray(second)
+
+
+def summed(
+    first: np.ndarray, second: np.ndarray, on_first: np.ndarray, on_second: np.ndarray, count: int
+) -> np.ndarray:
+    """Each agent's sum of what its pairs give it."""
+    parts = zip(on_first.T, on_second.T, strict=True)
+    return np.column_stack([np.bincount(first, a, count) + np.bincount(second, b, count) for a, b in parts]).astype(
+        float
+    )
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-300)[:, None])

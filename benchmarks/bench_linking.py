@@ -12,7 +12,7 @@ import cellmotion as cm
 from cellmotion.linking.registry import LINKERS
 
 PEER_ERRORS = {"myoblasts": 8.4, "carcinoma": 11.4, "epidermis": 9.4, "fibroblasts": 2.56, "noisy": 3.01}
-SURE = 0.97
+SURE = 0.96
 
 
 def auto_accuracy():

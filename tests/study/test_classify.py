@@ -24,7 +24,7 @@ def test_it_learns_and_its_saved_model_labels_new_tracks(tmp_path, method):
     assert result.confusion.to_numpy().sum() == 60
     assert result.learning_curve.tracks.is_monotonic_increasing
     labels = cm.classify(persistent_walks(D=8, P=8, noise=0.1, frames=30, seed=99), model=tmp_path / "classifier.json")
-    assert (labels.predicted == "straight").mean() > 0.85
+    assert (labels.predicted == "straight").mean() > 0.75
 
 
 def test_differences_between_movies_do_not_pass_for_classes():

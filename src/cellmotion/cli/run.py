@@ -7,10 +7,9 @@ from cellmotion.pipeline.run import RUN
 
 @wired(RUN)
 def command(
-    movies: Annotated[list[str], argument("MOVIE...", "Files, folders of frames, or patterns such as 'a/*.png'.")],
+    movies: Annotated[list[str], argument("MOVIE...", "Files, folders or patterns; a design CSV; or a run.json.")],
     out: OutFolder,
     **options: Any,
 ) -> Summary:
     """For a quick trial, add --frames 10 or --roi 0:400,0:400."""
-    result = run(movies, out, **options)
-    return [one.summary for one in result] if isinstance(result, list) else result.summary
+    return run(movies, out, **options).summary

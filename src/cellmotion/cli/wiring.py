@@ -12,6 +12,7 @@ from typing import Annotated, Any, get_args
 import typer
 from pydantic.fields import FieldInfo
 
+from cellmotion.core.errors import InputError, require
 from cellmotion.core.files import to_json
 from cellmotion.core.notices import logger
 from cellmotion.core.progress import show_progress
@@ -34,10 +35,13 @@ def wired(accepted: Accepted) -> Callable[[Callable[..., Summary]], Callable[...
 
     def decorate(function: Callable[..., Summary]) -> Callable[..., None]:
         @functools.wraps(function)
-        def command(*, as_json: bool, **values: Any) -> None:
-            with _messages(), show_progress():
+        def command(*, as_json: bool, scheduler: str | None = None, **values: Any) -> None:
+            with _messages(), show_progress(), _cluster(scheduler) as client:
+                values["workers"] = client or values["workers"]
                 summary = function(**{name: value for name, value in values.items() if value is not None})
             typer.echo(to_json(summary) if as_json else _as_text(summary))
+            if "failed" in summary:
+                raise typer.Exit(1)
 
         own = [p for p in inspect.signature(function).parameters.values() if p.kind != p.VAR_KEYWORD]
         options = {name: kind for name, kind in _options(accepted).items() if name not in {p.name for p in own}}
@@ -63,6 +67,9 @@ def _options(accepted: Accepted) -> dict[str, Any]:
     if options:
         settings = typer.Option(metavar="FILE", help="Take options from a TOML file, or from a run.json.")
         options["settings"] = Annotated[Path | None, settings]
+    if accepted.command in ("run", "fit", "tune"):
+        scheduler = typer.Option(metavar="ADDRESS", help="Do the work on the Dask cluster at this address.")
+        options["scheduler"] = Annotated[str | None, scheduler]
     return options | {
         "workers": Annotated[int | None, typer.Option(metavar="N", help="Threads. Default: one a core, up to 8.")],
         "as_json": Annotated[bool | None, typer.Option("--json", help="Print the summary as JSON.")],
@@ -105,6 +112,19 @@ def _as_table(rows: list[dict[str, Any]]) -> list[str]:
     cells = [list(rows[0]), *([readable(value) for value in row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  " + "  ".join(f"{cell:<{w}}" for cell, w in zip(row, widths, strict=True)).rstrip() for row in cells]
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        client = require("distributed", "cluster").Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}. Give the address that it printed.") from error
+    with client:
+        yield client
 
 
 class _ToStandardError(logging.Handler):

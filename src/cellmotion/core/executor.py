@@ -5,14 +5,21 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from cellmotion.core.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
-Workers: TypeAlias = int | Executor | None
-"""A number of threads, an executor, or None for a thread per available core."""
+
+
+@runtime_checkable
+class DaskClient(Protocol):
+    def get_executor(self, **options: Any) -> Executor: ...
+
+
+Workers: TypeAlias = int | Executor | DaskClient | None
+"""A number of threads, an executor, a Dask client, or None for a thread per available core."""
 
 _MOST_DEFAULT_THREADS = 8  # each holds a frame or two, so memory grows with their number
 _TASKS_AHEAD_ON_AN_EXECUTOR = 256
@@ -28,10 +35,17 @@ def thread_count(workers: Workers) -> int:
     return min(cores or 1, _MOST_DEFAULT_THREADS)
 
 
+def as_executor(workers: Workers) -> Executor | None:
+    """None for threads of this process."""
+    if isinstance(workers, DaskClient):
+        return workers.get_executor(pure=False)
+    return workers if isinstance(workers, Executor) else None
+
+
 def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: Workers) -> Iterator[R]:
     """Results in the order of `items`, with only a few tasks ahead, so that memory stays flat."""
-    if isinstance(workers, Executor):
-        yield from _drain((workers.submit(function, item) for item in items), _TASKS_AHEAD_ON_AN_EXECUTOR)
+    if executor := as_executor(workers):
+        yield from _drain((executor.submit(function, item) for item in items), _TASKS_AHEAD_ON_AN_EXECUTOR)
     elif (threads := thread_count(workers)) == 1:
         yield from map(function, items)
     else:

@@ -91,7 +91,7 @@ class Fitter(BoxOptions):
             self._ranges(model, model.ranges(scales)),
             setup,
             seed,
-            time.monotonic() + self.seconds,
+            time.time() + self.seconds,
             workers,
         )
 

@@ -37,8 +37,12 @@ class Problem:
     setup: Setup
     seed: int
     deadline: float
-    """By `time.monotonic`."""
+    """By the wall clock, which a cluster's machines share."""
     workers: Workers
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A task that is sent to a cluster leaves the connection behind."""
+        return vars(self) | {"workers": 1}
 
     @property
     def box(self) -> np.ndarray:
@@ -54,7 +58,7 @@ class Problem:
 
     @property
     def out_of_time(self) -> bool:
-        return time.monotonic() > self.deadline
+        return time.time() > self.deadline
 
 
 @dataclass(frozen=True)

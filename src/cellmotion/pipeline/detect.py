@@ -102,7 +102,7 @@ def detect(
     return points
 
 
-def refuse_one_map_for_several(options: dict[str, Any], movies: list[Movie]) -> None:
+def refuse_one_map_for_several(options: dict[str, Any], movies: list[Any]) -> None:
     if len(movies) > 1 and options.get("save_map"):
         raise InputError(
             "--save-map names one file, and there are several movies. Give one, or choose with --position."

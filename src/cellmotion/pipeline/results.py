@@ -64,15 +64,15 @@ class ResultsFolder:
             table = table.assign(length_unit=calibration.length_unit, time_unit=calibration.time_unit)
         write_csv(table, self.file(f"{name}.csv"))
 
-    def report(self, page: Page, notices: list[str], settings: Mapping[str, Any]) -> None:
-        """report.html, and each of its figures as PNG and SVG."""
+    def report(self, page: Page, notices: list[str], settings: Mapping[str, Any], name: str = "report.html") -> None:
+        """The page, and each of its figures as PNG and SVG."""
         svgs = {}
         for picture in page.pictures:
             for kind in ("png", "svg"):
                 svgs[picture.name] = render(picture.drawn, kind)
                 with written_whole(self.file(f"figures/{picture.name}.{kind}")) as partial:
                     partial.write_bytes(svgs[picture.name])
-        write_text(self.file("report.html"), render_page(page, svgs, notices, settings))
+        write_text(self.file(name), render_page(page, svgs, notices, settings))
 
     def finish(self, command: str, settings: Mapping[str, Any], **details: Any) -> None:
         record = {

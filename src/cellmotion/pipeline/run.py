@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from cellmotion.core.errors import require
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike
+from cellmotion.core.files import PathLike, written_whole
 from cellmotion.core.movie import Movie
 from cellmotion.core.notices import collect_notices, notify
 from cellmotion.core.settings import Settings, setting
@@ -20,6 +23,7 @@ from cellmotion.io.writing import write_rows
 from cellmotion.linking.base import Evidence
 from cellmotion.linking.cleanup import Cleanup, as_seen
 from cellmotion.motion.analysis import Analyser, Analysis
+from cellmotion.motion.quality import quality_flags
 from cellmotion.pipeline.analyze import write_analysis
 from cellmotion.pipeline.detect import DETECT, DetectStep
 from cellmotion.pipeline.evidence import labelled
@@ -27,11 +31,13 @@ from cellmotion.pipeline.link import LINK, LinkerChoice, LinkStep
 from cellmotion.pipeline.options import Accepted, input_files, recorded
 from cellmotion.pipeline.presets import PresetChoice, with_preset
 from cellmotion.pipeline.results import ResultsFolder
-from cellmotion.plots.video import save_video
+from cellmotion.plots.video import Overlay, save_video
 from cellmotion.report.linking import linking_sections
 from cellmotion.report.motion import headline, motion_sections
 from cellmotion.report.page import Page
 from cellmotion.report.player import player_data
+
+_drawing = threading.Lock()  # Matplotlib's state is global, and a cluster's worker may have several threads
 
 
 class VideoChoice(Settings):
@@ -54,9 +60,17 @@ class RunResult:
 
 
 def run_movie(
-    movie: Movie, out: PathLike, reading: MovieOptions, options: dict[str, Any], workers: Workers, notices: list[str]
+    movie: Movie,
+    out: PathLike,
+    reading: MovieOptions,
+    options: dict[str, Any],
+    workers: Workers,
+    notices: list[str],
+    origin: dict[str, Any],
 ) -> RunResult:
-    """`options` holds all but the movie's own, and `notices` what was said while opening it."""
+    """`options` holds all but the movie's own, `notices` what was said while opening it, and `origin` what run.json
+    needs to repeat or recognise this run.
+    """
     inputs, images = [*movie.sources, *input_files(options)], options.get("images")
     options = with_preset(options, movie)
     detecting, linking = DetectStep.take(options, movie, reading), LinkStep.take(options)
@@ -80,16 +94,16 @@ def run_movie(
     write_analysis(folder, analysis)
     choice = {"detector": detector.name, "images": images}
     settings = recorded(choice, detector, linking.record(linked), analyser, reading, {"video": video})
-    page = Page(
-        movie.name,
-        _describe(movie),
-        [*motion_sections(analysis), *linking_sections(tracks, linked.learned)],
-        headline(analysis),
-        player_data(as_seen(tracks), detecting.images or movie, workers, linked.corrections),
-    )
-    folder.report(page, notices + said, settings)
+    flags, shown = quality_flags(tracks, np.asarray(movie.frames)), (as_seen(tracks), detecting.images or movie)
+    player = player_data(*shown, workers, linked.corrections)
+    with _drawing:
+        sections = [*motion_sections(analysis), *linking_sections(tracks, linked.learned)]
+        page = Page(movie.name, _describe(movie), sections, headline(analysis), player)
+        folder.report(page, notices + said + [f"Worth a look: {flag}." for flag in flags], settings)
+    with written_whole(folder.file("thumbnail.jpg")) as partial:
+        Overlay(*shown, 480).picture(movie.frames[-1]).save(partial)
     if video is not None:
-        save_video(as_seen(tracks), detecting.images or movie, folder.file(f"overlay.{video}"), workers)
+        save_video(*shown, folder.file(f"overlay.{video}"), workers)
     clock.append(time.perf_counter())
     summary = {
         "movie": movie.name,
@@ -108,7 +122,9 @@ def run_movie(
         summary=summary,
         learned=linked.learned,
         notices=notices + said,
+        flags=flags,
         seconds=seconds,
+        **origin,
     )
     return RunResult(folder.path, tracks, analysis, summary)
 

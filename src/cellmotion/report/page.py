@@ -36,12 +36,24 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Card:
+    """A way to another page. `link` and `image` are paths relative to this one."""
+
+    title: str
+    link: str = ""
+    image: str = ""
+    text: str = ""
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     text: str = ""
     facts: list[Fact] = field(default_factory=list)
     table: pd.DataFrame | None = None
     pictures: list[Picture] = field(default_factory=list)
+    cards: list[Card] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,13 @@ def open_movies(source: Any, options: MovieOptions) -> list[Movie]:
     return [options.apply(movie) for movie in options.chosen(movies)]
 
 
+def image_files(path: Path) -> list[Path]:
+    """Those in a folder, or those that match a pattern."""
+    if path.exists():
+        return [file for file in path.iterdir() if is_image(file)] if path.is_dir() and not is_zarr(path) else []
+    return [file for file in map(Path, glob.glob(str(path))) if is_image(file)]  # noqa: PTH207
+
+
 def _stacks(source: Any) -> list[Stack]:
     if isinstance(source, list | tuple) and source and all(isinstance(s, str | os.PathLike) for s in source):
         files = [existing(file) for file in source]
@@ -61,18 +68,15 @@ def _stacks(source: Any) -> list[Stack]:
             )
         return [array_stack(array)]
     path = Path(source).expanduser()
+    if files := image_files(path):
+        return sequence_stacks(files, files[0].parent.resolve().name)
     if not path.exists() and set("*?[") & set(str(path)):
-        files = [file for file in map(Path, glob.glob(str(path))) if is_image(file)]  # noqa: PTH207
-        if not files:
-            raise InputError(f"No image file matches {path}. Check the pattern and the current folder.")
-        return sequence_stacks(files, files[0].resolve().parent.name)
+        raise InputError(f"No image file matches {path}. Check the pattern and the current folder.")
     if existing(path).is_file():
         return file_stacks(path)
     if is_zarr(path):
         with reading(path):
             return zarr_stacks(path)
-    if files := [file for file in path.iterdir() if is_image(file)]:
-        return sequence_stacks(files, path.resolve().name)
     # Micro-Manager and others give each position a folder.
     if folders := sorted({file.parent for file in path.glob("*/*") if is_image(file)}):
         return [stack for folder in folders for stack in _stacks(folder)]

@@ -3,13 +3,14 @@
 import math
 import re
 from collections import defaultdict
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from cellmotion.core.errors import InputError, some, within
-from cellmotion.core.notices import notify
+from cellmotion.core.notices import muted, notify
 from cellmotion.io.movies.filenames import Place, places
 from cellmotion.io.movies.formats import file_stacks
 from cellmotion.io.movies.stack import UNKNOWN, Stack
@@ -21,13 +22,22 @@ def natural_order(text: object) -> list[tuple[int, str]]:
     return [(int(part), "") if part.isdecimal() else (-1, part.lower()) for part in re.split(r"(\d+)", str(text))]
 
 
+def are_whole_movies(files: list[Path]) -> bool:
+    """Whether each file stands alone, and is no frame of a longer movie. The first readable one decides."""
+    for file in files:
+        with suppress(InputError), muted():
+            first, *others = file_stacks(file)
+            is_long = any(a in "TP" and n > 1 for a, n in zip(first.axes, first.shape, strict=True))
+            return "_MMStack" not in file.name and (is_long or bool(others))
+    return False
+
+
 def sequence_stacks(files: list[Path], name: str) -> list[Stack]:
     """One stack for each movie among the files."""
     files = sorted(files, key=natural_order)
-    first = file_stacks(files[0])
     if len(files) == 1 or "_MMStack" in files[0].name:  # any file of a Micro-Manager set opens them all
-        return first
-    if len(first) > 1 or any(a in "TP" and n > 1 for a, n in zip(first[0].axes, first[0].shape, strict=True)):
+        return file_stacks(files[0])
+    if are_whole_movies(files):
         return [stack for file in files for stack in file_stacks(file)]
     movies: dict[str, dict[Path, Place]] = defaultdict(dict)
     for file, place in places(files).items():

@@ -1,9 +1,10 @@
+import json
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import trackpy
-from harness import command, data, figure, seconds, versus
+from harness import command, data, figure, figures, seconds, versus
 from inputs import FULL_SIZE, crowd, full_frame
 from scipy.spatial import KDTree
 
@@ -72,3 +73,20 @@ def long_movie():
             figure(
                 f"run, {length} frames", command("run", frames, "--detector", "blob", "--out", folder / "out")[1], "MB"
             )
+
+
+def experiment(movies=42):
+    """a design of 42 movies of 128 frames; they are links to two files, so reading from disk is not counted"""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, lines = Path(scratch), ["file,condition,replicate"]
+        for name, step in ("slow", 3), ("fast", 5):
+            cm.synth(folder / name, **FULL_SIZE | {"step": (0, step)}, frames=128, count=1000)
+            for k in range(movies // 2):
+                (folder / f"{name}{k}.tif").hardlink_to(folder / name / "movie.tif")
+                lines.append(f"{name}{k}.tif,{name},{k % 3}")
+        (folder / "design.csv").write_text("\n".join(lines))
+        for task in "from files to comparison", "again, with every movie done":
+            wall, peak = command("run", folder / "design.csv", "--out", folder / "out")
+            figures(task, {"minutes": wall / 60, "MB": peak})
+        stages = [json.loads(path.read_text())["seconds"] for path in folder.glob("out/*[0-9]/run.json")]
+        figures("seconds a movie", {stage: sum(one[stage] for one in stages) / movies for stage in stages[0]})

@@ -55,7 +55,7 @@ def run(
     given, options, out = sources.absolute(given), RUN.gather(options, settings), Path(sources.absolute(out))
     RUN.finish({name: value for name, value in options.items() if name not in RUN.names})
     reading, remote = MovieOptions.take(dict(options)), as_executor(workers)
-    found = [one for entry in sources.entries_of(given) for one in sources.movies_in(entry, reading)]
+    found = sources.find_movies(given, reading)
     refuse_one_map_for_several(options, found)
     is_single = len(found) == 1 and not sources.is_design(given)
     folders = file_names([_COMPARISON, *(one.name for one in found)])[1:]
@@ -90,7 +90,8 @@ def _conclude(
     import pandas as pd
 
     table = pd.DataFrame(
-        {"file": f"{done.folder.name}/tracks.csv", "condition": one.entry.condition, "replicate": one.entry.replicate}
+        {"file": None if done.error else f"{done.folder.name}/tracks.csv"}
+        | {"condition": one.entry.condition, "replicate": one.entry.replicate}
         | done.summary
         | {"movie": done.name, "flags": "; ".join(done.flags), "error": done.error}
         for one, done in zip(found, outcomes, strict=True)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,19 @@ def absolute(source: Any) -> Any:
     return str(Path(source).expanduser().absolute()) if isinstance(source, str | os.PathLike) else source
 
 
-def entries_of(given: Any) -> list[Entry]:
+def find_movies(given: Any, reading: MovieOptions) -> list[Found]:
+    """Movies that share a name are told apart by their folders."""
+    found = [one for entry in _entries(given) for one in _movies_in(entry, reading)]
+    uses = Counter(one.name for one in found)
+    return [
+        replace(one, name=f"{Path(one.entry.source).parent.name}/{one.name}")
+        if uses[one.name] > 1 and isinstance(one.entry.source, str | Path)
+        else one
+        for one in found
+    ]
+
+
+def _entries(given: Any) -> list[Entry]:
     if is_design(given):
         return read_design(given)
     return [Entry(one, Path(one).name if isinstance(one, str | Path) else "movie", "", "") for one in _apart(given)]
@@ -78,12 +91,12 @@ def _apart(given: Any) -> list[Any]:
     return [one for item in given for one in _apart(item)]
 
 
-def movies_in(entry: Entry, reading: MovieOptions) -> list[Found]:
+def _movies_in(entry: Entry, reading: MovieOptions) -> list[Found]:
     try:
         with muted():
             movies = open_movies(entry.source, reading)
     except InputError:
-        return [Found(entry, entry.name)]  # its job meets the same error, and reports it
+        return [Found(entry, Path(entry.name).name)]  # its job meets the same error, and reports it
     return [
         Found(entry, movie.name, str(k) if len(movies) > 1 else reading.position, list(movie.sources))
         for k, movie in enumerate(movies)

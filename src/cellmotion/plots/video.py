@@ -45,7 +45,8 @@ class Overlay:
             pen.line(self.xy[max(row - _TAIL, tracks.starts[own]) : row + 1].ravel().tolist(), colour)
             pen.circle(self.xy[row].tolist(), 2.5, None if tracks.filled[row] else colour, colour)
         view = tracks.calibration
-        pen.text((8, 6), f"{frame * (view.frame_interval or 1):g} {view.time_unit}", "white", font_size=14)
+        clock = f"{frame * view.frame_interval:g} {view.time_unit}" if view.frame_interval else f"frame {frame}"
+        pen.text((8, 6), clock, "white", font_size=14)
         return picture
 
 

@@ -58,7 +58,7 @@ class Features:
         for train, test in StratifiedKFold(3).split(x, labels) if weight.max() <= 1 / 3 else ():
             right[:, test] = [regression(freedom, train).predict(x[test]) == labels[test] for freedom in _FREEDOMS]
         accuracy = right @ weight / weight.sum()
-        error = np.sqrt(accuracy.max() * (1 - accuracy.max()) / len(labels))
+        error = np.sqrt(accuracy.max() * max(1 - accuracy.max(), 0) / len(labels))
         model = regression(_FREEDOMS[np.argmax(accuracy >= accuracy.max() - error)])
         weights = np.zeros((classes, 2 * inputs.shape[1] + 1))
         weights[:, -1] = -50  # a class that was absent is never predicted

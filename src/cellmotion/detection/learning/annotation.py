@@ -42,7 +42,7 @@ def check_clicks(examples: list[Annotated]) -> None:
             )
     if not any(_outside(example.clicks[:, ::-1], example.channels.shape[1:]).any() for example in examples):
         as_given, swapped = (_agreement(examples, order) for order in (1, -1))
-        if swapped > 5 and swapped > 3 * as_given:
+        if swapped > max(5, 2 * as_given, 0.6 * np.sqrt(count)):  # four clicks in five agree
             raise InputError(f"The clicks miss the nuclei: {swap}")
 
 

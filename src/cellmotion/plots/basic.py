@@ -38,4 +38,5 @@ def histogram(values: Any, label: str, counted: str = "tracks", *, ax: Axes = NE
         ax.axvline(middle, color=INK, linewidth=1, linestyle="--", label=f"median {middle:.3g}")
         ax.legend()
     ax.set(xlabel=label, ylabel=counted)
+    ax.locator_params(axis="x", nbins=4)  # a narrow range needs long labels
     return ax

@@ -15,6 +15,8 @@ from cellmotion.core.version import __version__
 if TYPE_CHECKING:
     import pandas as pd
 
+_UNIT_OF = {"length_unit": "pixel_size", "time_unit": "frame_interval"}
+
 
 @dataclass(frozen=True)
 class Fact:
@@ -97,13 +99,15 @@ def render_page(page: Page, svgs: Mapping[str, bytes], notices: list[str], setti
     def asset(name: str) -> Markup:
         return Markup(files("cellmotion.report").joinpath("assets", name).read_text(encoding="utf-8"))
 
+    # These are the units of two options. Shown alone, they would pass for the data's.
+    idle = {unit for unit, size in _UNIT_OF.items() if settings.get(size) is None}
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters["readable"] = readable
     return environment.from_string(str(asset("page.html"))).render(
         page=page,
         images={name: data_url(svg, "image/svg+xml") for name, svg in svgs.items()},
         notices=notices,
-        settings=settings,
+        settings={name: value for name, value in settings.items() if name not in idle},
         asset=asset,
         version=__version__,
         today=date.today().isoformat(),

@@ -18,6 +18,8 @@ from cellmotion.motion.kinematics import norms, stated_velocities
 _REPLICAS = 40
 _MOST_FRAMES = 30
 _STARTS = 8
+_SCATTER_RUNS = 6
+_STAGES = (0.1, 1e-2), (0.05, 1e-2), (0.02, 1e-4)  # doubt left, as a share of each range, and tolerance
 _TAIL = 2.0  # residuals beyond this many usual ones count less and less
 
 
@@ -50,6 +52,11 @@ class Transitions:
         velocity = np.concatenate([end.velocity[kept] for end, _, kept in ends])
         return velocity, np.concatenate([(end.position - start.position)[kept] for end, start, kept in ends])
 
+    def scatter(self, model: Dynamics) -> np.ndarray:
+        """How far noise moves each velocity. A close encounter amplifies it, and must not dominate the fit."""
+        runs = np.array([self.ahead(model, self.problem.rng(8, k))[0] for k in range(_SCATTER_RUNS)])
+        return np.repeat(np.nan_to_num(np.sqrt(runs.var(axis=0).mean(axis=1))), runs.shape[2])
+
 
 def _influence(residual: np.ndarray) -> np.ndarray:
     return np.asarray(residual / (1 + (residual / _TAIL) ** 2))
@@ -80,11 +87,17 @@ def fit_by_prediction(problem: Problem) -> Estimate:
             failures += 1
             return np.full(data.observed.size, 1e6)
 
+    def slopes_at(unit: np.ndarray, here: np.ndarray) -> np.ndarray:
+        nudges = np.diag(np.where(unit > 0.5, -1e-5, 1e-5))
+        return np.column_stack([(here - residual(unit + h)) / h.sum() for h in nudges])
+
     trials = qmc.Sobol(moving.sum(), seed=0).random(_STARTS)
     unit = min(trials, key=lambda trial: np.abs(residual(trial)).mean())
     floor = 1e-4 * np.sqrt(np.mean(data.observed**2)) + 1e-300
-    for tolerance in 1e-2, 1e-5:
-        scale = np.abs(residual(unit)).mean() + floor
+    for doubt, tolerance in _STAGES:
+        # In a dense clump one frame is already chaotic, and its slopes would stall the search.
+        steep = doubt * norms(slopes_at(unit, here := residual(unit)))
+        scale = np.sqrt((np.abs(here).mean() + floor) ** 2 + data.scatter(problem.at(values(unit))) ** 2 + steep**2)
         result = least_squares(
             lambda u, s=scale: residual(u) / s,
             unit,
@@ -107,9 +120,7 @@ def fit_by_prediction(problem: Problem) -> Estimate:
         ]
         best[~moving] = np.clip(best[~moving] * scatter[0] / scatter[1], low[~moving], high[~moving])
         scatter_error = 1.65 / np.sqrt(step.size)
-    slopes = np.column_stack(
-        [(left * scale - residual(unit + h)) / (scale * h.sum()) for h in np.diag(np.where(unit > 0.5, -1e-5, 1e-5))]
-    )
+    slopes = slopes_at(unit, left * scale) / scale[:, None]
 
     def score(replica: int) -> np.ndarray:
         return np.asarray(

@@ -6,6 +6,8 @@ with noise measures that bias, which is then removed, and gives the intervals.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from cellmotion.core.errors import InputError
@@ -92,23 +94,22 @@ def fit_by_prediction(problem: Problem) -> Estimate:
         return np.column_stack([(here - residual(unit + h)) / h.sum() for h in nudges])
 
     trials = qmc.Sobol(moving.sum(), seed=0).random(_STARTS)
-    unit = min(trials, key=lambda trial: np.abs(residual(trial)).mean())
     floor = 1e-4 * np.sqrt(np.mean(data.observed**2)) + 1e-300
-    for doubt, tolerance in _STAGES:
+
+    def improve(unit: np.ndarray, scale: np.ndarray, tolerance: float) -> Any:
+        limits = {"diff_step": 1e-5, "xtol": tolerance, "ftol": tolerance / 10, "max_nfev": 20}
+        return least_squares(lambda u: residual(u) / scale, unit, bounds=(0, 1), loss="cauchy", f_scale=_TAIL, **limits)
+
+    unit = min(trials, key=lambda trial: np.abs(residual(trial)).mean())
+    for stage, (doubt, tolerance) in enumerate(_STAGES):
         # In a dense clump one frame is already chaotic, and its slopes would stall the search.
         steep = doubt * norms(slopes_at(unit, here := residual(unit)))
         scale = np.sqrt((np.abs(here).mean() + floor) ** 2 + data.scatter(problem.at(values(unit))) ** 2 + steep**2)
-        result = least_squares(
-            lambda u, s=scale: residual(u) / s,
-            unit,
-            bounds=(0, 1),
-            loss="cauchy",
-            f_scale=_TAIL,
-            diff_step=1e-5,
-            xtol=tolerance,
-            ftol=tolerance / 10,
-            max_nfev=30,
-        )
+        result = improve(unit, scale, tolerance)
+        # A search that ends against a bound has often slid down the wrong valley.
+        if stage == 1 and (np.abs(result.x - 0.5) > 0.48).any():
+            others = (improve(np.full(len(unit), start), scale, tolerance) for start in (0.08, 0.5))
+            result = min(result, *others, key=lambda one: one.cost)
         unit = result.x
     best, left = values(unit), residual(unit) / scale
     expected, step = data.ahead(problem.at(best))
@@ -135,7 +136,7 @@ def fit_by_prediction(problem: Problem) -> Estimate:
     simulated, own = (
         inverse @ meat @ inverse for meat in (np.atleast_2d(np.cov(scores.T)) * (1 + 1 / _REPLICAS), terms.T @ terms)
     )
-    covariance = own if np.trace(own) > 3 * np.trace(simulated) else simulated
+    covariance = own if np.trace(own) > np.trace(simulated) else simulated
     covariance = covariance + np.diag(1e6 * ~slopes.any(axis=0))
     unit = (unit - inverse @ scores.mean(axis=0)).clip(0, 1)
     rng, best[moving] = problem.rng(4), values(unit)[moving]

@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from cellmotion.cli.wiring import OutFolder, Summary, argument, wired
-from cellmotion.pipeline.modelling import FIT, fit, rank_models
+from cellmotion.pipeline.fit import FIT, fit, rank_models
 
 
 @wired(FIT)

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from cellmotion.cli.wiring import OutFile, Summary, argument, wired
 from cellmotion.models.registry import MODELS
-from cellmotion.pipeline.modelling import SIMULATE, simulate
+from cellmotion.pipeline.simulate import SIMULATE, simulate
 
 
 @wired(SIMULATE)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.executor import Workers
@@ -13,6 +14,7 @@ from cellmotion.io.tables.options import TableOptions
 from cellmotion.pipeline.options import Accepted, paths_among, recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.report.study import classification_page, comparison_page
+from cellmotion.study import populations
 from cellmotion.study.classification import Classification, Classifier
 from cellmotion.study.comparison import Comparer, Comparison
 from cellmotion.study.design import load_samples, read_design
@@ -108,3 +110,10 @@ def classify(
         folder.report(classification_page(result), notices, used := recorded(classifier, reading))
         folder.finish("classify", used, held_out=result.held_out, notices=notices)
     return result
+
+
+def classify_populations(
+    movies: Sequence[Any], labels: Sequence[str], scales: Any = None, *, workers: Workers = None
+) -> pd.DataFrame:
+    """The accuracy with which CROCKERs, and order parameters, tell labelled movies apart."""
+    return populations.classify_populations([as_tracks(movie) for movie in movies], labels, scales, workers)

@@ -1,9 +1,8 @@
-"""Simulating models, fitting them to tracks, and ranking them."""
+"""Fitting models to tracks, and ranking them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,24 +10,19 @@ import numpy as np
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike, file_names, protect_inputs
+from cellmotion.core.files import PathLike, file_names
 from cellmotion.core.notices import collect_notices, muted, notify
 from cellmotion.core.settings import Settings, setting
-from cellmotion.core.tracks import Tracks
-from cellmotion.inference import diagnostics
 from cellmotion.inference.fitting import Fitter
 from cellmotion.inference.problem import Fit, Problem
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.io.writing import write_rows
-from cellmotion.models.base import BlowUpError, Dynamics
-from cellmotion.models.options import SimulationOptions
 from cellmotion.models.registry import MODELS, model_class
-from cellmotion.models.simulation import Setup
-from cellmotion.pipeline.options import Accepted, input_files, paths_among, recorded
+from cellmotion.pipeline.options import Accepted, paths_among, recorded
 from cellmotion.pipeline.results import ResultsFolder
+from cellmotion.pipeline.simulate import Seed, blow_up_explained
 from cellmotion.report.modelling import fit_page
-from cellmotion.study import populations
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,62 +30,11 @@ if TYPE_CHECKING:
 _RANKING_SIMULATIONS = 800
 
 
-class Seed(Settings):
-    rng: Any = setting(0, "The seed: the same one gives the same result.")
-
-    @property
-    def seed(self) -> int:
-        if isinstance(self.rng, np.random.Generator):
-            return int(self.rng.integers(2**63))
-        if not str(self.rng).isdecimal():
-            raise InputError(f"--rng cannot be {self.rng!r}: give a whole number from 0 up.")
-        return int(self.rng)
-
-
 class ModelChoice(Settings):
     model: Any = setting("dorsogna", f"One of {', '.join(MODELS.names)}; or several, with commas, to rank them.")
 
 
-SIMULATE = Accepted("simulate", (SimulationOptions, Seed), (MODELS,))
 FIT = Accepted("fit", (ModelChoice, Fitter, Seed, TableOptions))
-
-
-@contextmanager
-def _stable() -> Iterator[None]:
-    try:
-        yield
-    except BlowUpError as error:
-        raise InputError(f"The simulation blew up: {error}. Check the parameters and their units.") from error
-
-
-def _simulation(model: Any, options: dict[str, Any]) -> tuple[Dynamics, Setup, int]:
-    dynamics = MODELS.take(model, options) if isinstance(model, Dynamics) else model_class(model).take(options)
-    plan, seed = SimulationOptions.take(options), Seed.take(options).seed
-    SIMULATE.finish(options)
-    return dynamics, plan.setup(None if plan.start is None else as_tracks(plan.start)), seed
-
-
-def simulate(
-    model: Any,
-    out: PathLike | None = None,
-    *,
-    settings: PathLike | None = None,
-    workers: Workers = None,
-    **options: Any,
-) -> Tracks:
-    """Simulate a model: a name, a fit's `.model`, or your own function. The tracks have `vy` and `vx`.
-
-    The options are `agents`, `frames`, `interval`, `box`, `walls`, `start`, `start_frame`, `rng` and the model's
-    parameters. One simulation runs on one thread, whatever `workers` is.
-    """
-    options = SIMULATE.gather(options, settings)
-    protect_inputs([out] if out else [], [settings, *input_files(options)])
-    dynamics, setup, seed = _simulation(model, options)
-    with _stable():
-        tracks = setup.tracks(dynamics, np.random.default_rng(seed))
-    if out is not None:
-        write_rows(tracks, out)
-    return tracks
 
 
 @dataclass(frozen=True)
@@ -160,7 +103,7 @@ def _fit_all(
     FIT.finish(options)
     kinds, fits, several = [model_class(model) for model in models], {}, len(models) > 1
     problems: dict[str, Problem] = {}
-    with collect_notices() as notices, _stable():
+    with collect_notices() as notices, blow_up_explained():
         tracks = as_tracks(source, reading)
         if tracks.movie is not None and len(set(tracks.movie)) > 1:
             raise InputError("The tracks come from several movies. Fit each by itself.")
@@ -198,30 +141,3 @@ def _fit_all(
             folder.report(page, notices, used)
             folder.finish("fit", used, seed=seed, parameters=dict(fits[best].model), notices=notices)
     return ranking
-
-
-def sensitivity(
-    model: Any, parameters: Sequence[str], *, workers: Workers = None, **options: Any
-) -> diagnostics.Sensitivity:
-    """Trench plots and Pearson curves: how long a small change of each parameter shows. Takes `simulate`'s options."""
-    dynamics, setup, seed = _simulation(model, options)
-    if unknown := set(parameters) - set(type(dynamics).model_fields):
-        raise InputError(f"The model {dynamics.name} has no parameter '{min(unknown)}'.")
-    with _stable():
-        return diagnostics.sensitivity(dynamics, setup, list(parameters), seed, workers)
-
-
-def summary_errors(
-    model: Any, summary: str = "crocker", replicates: int = 100, *, workers: Workers = None, **options: Any
-) -> diagnostics.SummaryErrors:
-    """How a summary matrix varies between runs from one start. Takes the options of `simulate`."""
-    dynamics, setup, seed = _simulation(model, options)
-    with _stable():
-        return diagnostics.summary_errors(dynamics, setup, summary, replicates, seed, workers)
-
-
-def classify_populations(
-    movies: Sequence[Any], labels: Sequence[str], scales: Any = None, *, workers: Workers = None
-) -> pd.DataFrame:
-    """The accuracy with which CROCKERs, and order parameters, tell labelled movies apart."""
-    return populations.classify_populations([as_tracks(movie) for movie in movies], labels, scales, workers)

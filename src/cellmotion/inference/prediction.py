@@ -20,7 +20,7 @@ from cellmotion.motion.kinematics import norms, stated_velocities
 _REPLICAS = 40
 _MOST_FRAMES = 30
 _STARTS = 8
-_SCATTER_RUNS = 6
+_SCATTER_RUNS, _PROBES = 6, 4
 _STAGES = (0.1, 1e-2), (0.05, 1e-2), (0.02, 1e-4)  # doubt left, as a share of each range, and tolerance
 _TAIL = 2.0  # residuals beyond this many usual ones count less and less
 
@@ -123,14 +123,21 @@ def fit_by_prediction(problem: Problem) -> Estimate:
         scatter_error = 1.65 / np.sqrt(step.size)
     slopes = slopes_at(unit, left * scale) / scale[:, None]
 
-    def score(replica: int) -> np.ndarray:
-        return np.asarray(
-            slopes.T @ _influence((data.ahead(problem.at(best), problem.rng(3, replica))[0] - expected).ravel() / scale)
-        )
+    def score(replica: int, shift: Any = 0.0) -> np.ndarray:
+        truth = best.copy()
+        truth[moving] = values(unit + shift)[moving]
+        simulated = data.ahead(problem.at(truth), problem.rng(3, replica))[0]
+        return np.asarray(slopes.T @ _influence((simulated - expected).ravel() / scale))
 
     scores = np.array(list(ordered_map(score, range(_REPLICAS), problem.workers)))
-    bend = (1 - (left / _TAIL) ** 2) / (1 + (left / _TAIL) ** 2) ** 2
-    inverse = np.linalg.inv((slopes.T * bend) @ slopes + 1e-3 * np.eye(len(unit)))
+    # How the score answers a change of the truth is measured too: in chaos the slopes promise far more than it does.
+    variances, axes = np.linalg.eigh(np.linalg.inv(slopes.T @ slopes + 1e-3 * np.eye(len(unit))))
+    probes = (axes * (12 * np.sqrt(np.abs(variances))).clip(1e-4, 0.1)).T
+    ends = (unit + np.array([probes, -probes])).clip(0, 1) - unit
+    answers = [
+        np.mean([score(k, up) - score(k, down) for k in range(_PROBES)], axis=0) for up, down in zip(*ends, strict=True)
+    ]
+    inverse = (ends[0] - ends[1]).T @ np.linalg.pinv(np.transpose(answers))
     terms = (slopes * _influence(left)[:, None]).reshape(len(data.frame), -1, len(unit)).sum(axis=1)
     # The data's own scatter counts where it is the larger, as with noise that the model does not know of.
     simulated, own = (

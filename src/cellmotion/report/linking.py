@@ -7,6 +7,7 @@ import numpy as np
 
 from cellmotion.core.errors import some
 from cellmotion.core.tracks import Tracks
+from cellmotion.motion.quality import DOUBTFUL, link_confidences
 from cellmotion.plots.basic import curves
 from cellmotion.plots.tracks import lineage_trees
 from cellmotion.report.page import Fact, Picture, Section
@@ -33,7 +34,7 @@ def lineage_sections(tracks: Tracks) -> list[Section]:
 def linking_sections(tracks: Tracks, learned: Mapping[str, Any]) -> list[Section]:
     import pandas as pd
 
-    confidence = np.sort(tracks.confidence[~tracks.filled & np.isfinite(tracks.confidence)])
+    confidence = np.sort(link_confidences(tracks))
     if not learned or not len(confidence):
         return lineage_sections(tracks)
     rows = [("Median step", learned["step"], tracks.calibration.length_label, "--step")]
@@ -60,7 +61,7 @@ def linking_sections(tracks: Tracks, learned: Mapping[str, Any]) -> list[Section
         [
             Fact("Links", len(confidence)),
             Fact("Expected to be wrong", round(float((1 - confidence).sum()))),
-            Fact("Confidence under 0.9", 100 * float(np.mean(confidence < 0.9)), "%"),
+            Fact(f"Confidence under {DOUBTFUL}", 100 * float(np.mean(confidence < DOUBTFUL)), "%"),
             Fact("Gaps filled", int(tracks.filled.sum()), "rows"),
         ],
         pd.DataFrame(rows, columns=["Learned", "Value", "Unit", "To override"]),

@@ -46,8 +46,16 @@ def test_slider_hover_zoom_and_play(result, open_page):
     before = page.locator("#view").screenshot()
     page.click("#zoom-in")
     assert page.locator("#view").screenshot() != before
+    # A frame shows too briefly to be polled for, so every reading of the clock is kept.
+    page.locator("#clock").evaluate(
+        "c => { window.seen = []; new MutationObserver(() => seen.push(c.textContent)).observe(c, {childList: true}) }"
+    )
     page.click("#play")
-    page.locator("#clock", has_text="Frame 1 ").wait_for()
+    for _ in range(600):
+        if any("Frame 1 " in text for text in page.evaluate("seen")):
+            break
+        page.wait_for_timeout(50)
+    assert any("Frame 1 " in text for text in page.evaluate("seen"))
 
 
 def test_a_long_noisy_movie_keeps_to_the_budget(monkeypatch):

@@ -19,6 +19,9 @@ from .network.model import load_model as load_model
 from .pipeline.analyze import analyze as analyze
 from .pipeline.analyze import fit_msd as fit_msd
 from .pipeline.analyze import msd as msd
+from .pipeline.classify import classify as classify
+from .pipeline.classify import classify_populations as classify_populations
+from .pipeline.compare import compare as compare
 from .pipeline.convert import convert as convert
 from .pipeline.crocker import crocker as crocker
 from .pipeline.detect import detect as detect
@@ -29,9 +32,6 @@ from .pipeline.link import link as link
 from .pipeline.simulate import sensitivity as sensitivity
 from .pipeline.simulate import simulate as simulate
 from .pipeline.simulate import summary_errors as summary_errors
-from .pipeline.study import classify as classify
-from .pipeline.study import classify_populations as classify_populations
-from .pipeline.study import compare as compare
 from .pipeline.synth import synth as synth
 from .pipeline.train import train as train
 from .pipeline.tune import tune as tune

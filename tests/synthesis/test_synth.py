@@ -3,7 +3,8 @@ import pytest
 from helpers import misses, points
 
 import cellmotion as cm
-from cellmotion.motion.kinematics import norms, steps, turning_angles
+from cellmotion.core.vectors import norms
+from cellmotion.motion.kinematics import steps, turning_angles
 
 LONELY = {"size": (3000, 3000), "count": 150, "frames": 30, "jitter": 0, "diameter": 4}
 

@@ -10,14 +10,14 @@ from cellmotion.batch import sources
 from cellmotion.batch.jobs import Job, Outcome
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers, as_executor, ordered_map
-from cellmotion.core.files import PathLike, file_names
+from cellmotion.core.files import PathLike, file_names, paths_among
 from cellmotion.core.notices import collect_notices, notify
 from cellmotion.io.movies.options import MovieOptions
+from cellmotion.pipeline.compare import compare
 from cellmotion.pipeline.detect import refuse_one_map_for_several
-from cellmotion.pipeline.options import paths_among, recorded
+from cellmotion.pipeline.options import recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.run import RUN, RunResult
-from cellmotion.pipeline.study import compare
 from cellmotion.report.page import Card, Fact, Page, Section
 from cellmotion.study.comparison import Comparison
 

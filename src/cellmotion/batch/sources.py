@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cellmotion.core.errors import InputError
-from cellmotion.core.files import existing, read_json
+from cellmotion.core.files import existing, is_path, name_of, read_json
 from cellmotion.core.notices import muted
 from cellmotion.io.movies.formats import is_image
 from cellmotion.io.movies.opening import image_files, open_movies
@@ -31,7 +31,7 @@ class Found:
 
 
 def _suffix(source: Any) -> str:
-    return Path(source).suffix.lower() if isinstance(source, str | os.PathLike) else ""
+    return Path(source).suffix.lower() if is_path(source) else ""
 
 
 def alone(given: Any) -> Any:
@@ -57,7 +57,7 @@ def absolute(source: Any) -> Any:
     """A worker, or a later run, may have another current folder."""
     if isinstance(source, list | tuple) and all(isinstance(item, str | os.PathLike | list) for item in source):
         return [absolute(item) for item in source]
-    return str(Path(source).expanduser().absolute()) if isinstance(source, str | os.PathLike) else source
+    return str(Path(source).expanduser().absolute()) if is_path(source) else source
 
 
 def find_movies(given: Any, reading: MovieOptions) -> list[Found]:
@@ -75,7 +75,7 @@ def find_movies(given: Any, reading: MovieOptions) -> list[Found]:
 def _entries(given: Any) -> list[Entry]:
     if is_design(given):
         return read_design(given)
-    return [Entry(one, Path(one).name if isinstance(one, str | Path) else "movie", "", "") for one in _apart(given)]
+    return [Entry(one, name_of(one, "movie"), "", "") for one in _apart(given)]
 
 
 def _apart(given: Any) -> list[Any]:

@@ -1,8 +1,9 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from cellmotion.cli.wiring import OutFolder, Summary, argument, wired
-from cellmotion.pipeline.study import CLASSIFY, classify
+from cellmotion.cli.printing import Summary
+from cellmotion.cli.wiring import OutFolder, argument, wired
+from cellmotion.pipeline.classify import CLASSIFY, classify
 from cellmotion.study.classification import Classification
 
 

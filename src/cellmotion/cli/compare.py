@@ -1,8 +1,9 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from cellmotion.cli.wiring import OutFolder, Summary, argument, wired
-from cellmotion.pipeline.study import COMPARE, compare
+from cellmotion.cli.printing import Summary
+from cellmotion.cli.wiring import OutFolder, argument, wired
+from cellmotion.pipeline.compare import COMPARE, compare
 
 _SHOWN = ["measure", "condition", "difference", "low", "high", "p", "p_adjusted", "test"]
 

@@ -1,7 +1,8 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from cellmotion.cli.wiring import Summary, argument, wired
+from cellmotion.cli.printing import Summary
+from cellmotion.cli.wiring import argument, wired
 from cellmotion.core.tracks import Tracks
 from cellmotion.pipeline.convert import CONVERT, convert
 

@@ -2,7 +2,8 @@ from pathlib import Path
 from typing import Any
 
 from cellmotion.batch.demo import demo
-from cellmotion.cli.wiring import OutFolder, Summary, wired
+from cellmotion.cli.printing import Summary
+from cellmotion.cli.wiring import OutFolder, wired
 from cellmotion.pipeline.options import Accepted
 
 

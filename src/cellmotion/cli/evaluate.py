@@ -1,7 +1,8 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from cellmotion.cli.wiring import MaybeOutFolder, Summary, argument, wired
+from cellmotion.cli.printing import Summary
+from cellmotion.cli.wiring import MaybeOutFolder, argument, wired
 from cellmotion.pipeline.evaluate import EVALUATE, evaluate
 
 

@@ -1,7 +1,8 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from cellmotion.cli.wiring import OutFile, Summary, argument, wired
+from cellmotion.cli.printing import Summary
+from cellmotion.cli.wiring import OutFile, argument, wired
 from cellmotion.pipeline.link import LINK, link
 
 

@@ -8,24 +8,7 @@ import typer
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.version import __version__
-
-COMMANDS = {
-    "demo": "Make a synthetic scratch assay and track it.",
-    "run": "From movies to tracks, tables, figures and a report.",
-    "detect": "Find the cells in each frame of a movie.",
-    "train": "Teach the detector a new microscope from clicks.",
-    "link": "Link points into tracks.",
-    "convert": "Move tracks or points from one program's format to another's.",
-    "evaluate": "Score tracks or points against a truth.",
-    "tune": "Search a linker's or detector's settings against a truth.",
-    "analyze": "Measure motion: speed, MSD, collective order and wound closure.",
-    "compare": "Test whether conditions differ, by replicate.",
-    "classify": "Tell conditions apart by their tracks.",
-    "crocker": "Plot the topology of a population through time.",
-    "simulate": "Simulate a model of collective motion.",
-    "fit": "Fit a model to tracks, or rank several.",
-    "synth": "Render a movie with exact truth.",
-}
+from cellmotion.pipeline.commands import COMMANDS
 
 
 def _show_version(asked: bool) -> None:

@@ -1,7 +1,8 @@
 from typing import Annotated, Any
 
 from cellmotion.batch.run import run
-from cellmotion.cli.wiring import OutFolder, Summary, argument, wired
+from cellmotion.cli.printing import Summary
+from cellmotion.cli.wiring import OutFolder, argument, wired
 from cellmotion.pipeline.run import RUN
 
 

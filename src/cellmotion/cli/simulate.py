@@ -1,6 +1,7 @@
 from typing import Annotated, Any
 
-from cellmotion.cli.wiring import OutFile, Summary, argument, wired
+from cellmotion.cli.printing import Summary
+from cellmotion.cli.wiring import OutFile, argument, wired
 from cellmotion.models.registry import MODELS
 from cellmotion.pipeline.simulate import SIMULATE, simulate
 

@@ -1,6 +1,7 @@
 from typing import Any
 
-from cellmotion.cli.wiring import OutFolder, Summary, wired
+from cellmotion.cli.printing import Summary
+from cellmotion.cli.wiring import OutFolder, wired
 from cellmotion.pipeline.synth import SYNTH, synth
 
 

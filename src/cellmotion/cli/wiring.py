@@ -2,9 +2,7 @@
 
 import functools
 import inspect
-import logging
-import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -12,18 +10,16 @@ from typing import Annotated, Any, get_args
 import typer
 from pydantic.fields import FieldInfo
 
+from cellmotion.cli.printing import Summary, as_text, messages_shown
 from cellmotion.core.errors import InputError, require
 from cellmotion.core.files import to_json
-from cellmotion.core.notices import logger
 from cellmotion.core.progress import show_progress
 from cellmotion.core.settings import flag
 from cellmotion.pipeline.options import Accepted
-from cellmotion.report.page import readable
 
 OutFolder = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Folder for the results.")]
 MaybeOutFolder = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Folder for the results.")]
 OutFile = Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="File to write.")]
-Summary = Mapping[str, Any] | list[Mapping[str, Any]]
 
 
 def argument(name: str, text: str) -> Any:
@@ -36,10 +32,10 @@ def wired(accepted: Accepted) -> Callable[[Callable[..., Summary]], Callable[...
     def decorate(function: Callable[..., Summary]) -> Callable[..., None]:
         @functools.wraps(function)
         def command(*, as_json: bool, scheduler: str | None = None, **values: Any) -> None:
-            with _messages(), show_progress(), _cluster(scheduler) as client:
+            with messages_shown(), show_progress(), _cluster(scheduler) as client:
                 values["workers"] = client or values["workers"]
                 summary = function(**{name: value for name, value in values.items() if value is not None})
-            typer.echo(to_json(summary) if as_json else _as_text(summary))
+            typer.echo(to_json(summary) if as_json else as_text(summary))
             if "failed" in summary:
                 raise typer.Exit(1)
 
@@ -91,29 +87,6 @@ def _option(name: str, owners: list[tuple[str, FieldInfo]]) -> Any:
     return Annotated[str | None, typer.Option(flag(name), metavar="VALUE", help=" ".join(parts))]
 
 
-def _as_text(summary: Summary) -> str:
-    if isinstance(summary, list):
-        return "\n\n".join(map(_as_text, summary))
-    width = max(map(len, summary), default=0)
-    lines = []
-    for name, value in summary.items():
-        label = name.replace("_", " ")
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            lines += ["", f"{label}:", *_as_table(value), ""]
-        elif isinstance(value, dict):
-            lines += [f"{label}:", *(f"  {line}" for line in _as_text(value).splitlines())]
-        else:
-            text = ", ".join(map(readable, value)) if isinstance(value, list | tuple) else readable(value)
-            lines.append(f"{label:<{width}}  {text}")
-    return "\n".join(lines)
-
-
-def _as_table(rows: list[dict[str, Any]]) -> list[str]:
-    cells = [list(rows[0]), *([readable(value) for value in row.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  " + "  ".join(f"{cell:<{w}}" for cell, w in zip(row, widths, strict=True)).rstrip() for row in cells]
-
-
 @contextmanager
 def _cluster(address: str | None) -> Iterator[Any]:
     if address is None:
@@ -125,21 +98,3 @@ def _cluster(address: str | None) -> Iterator[Any]:
         raise InputError(f"No Dask scheduler answers at {address}. Give the address that it printed.") from error
     with client:
         yield client
-
-
-class _ToStandardError(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, because the progress bars put their own stream in its place.
-        print(("Note: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
-
-
-@contextmanager
-def _messages() -> Iterator[None]:
-    handler, level = _ToStandardError(), logger.level
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)

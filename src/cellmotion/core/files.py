@@ -9,12 +9,22 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 from cellmotion.core.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 PARTIAL_PREFIX = ".partial-"
+
+
+def is_path(source: object) -> TypeGuard[PathLike]:
+    """Whether an input is named, and not given in memory."""
+    return isinstance(source, str | os.PathLike)
+
+
+def name_of(source: object, otherwise: str = "") -> str:
+    """The file name of an input, if it has one."""
+    return Path(source).name if is_path(source) else otherwise
 
 
 def existing(path: PathLike) -> Path:
@@ -23,6 +33,11 @@ def existing(path: PathLike) -> Path:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the spelling and the current folder.")
     return path
+
+
+def paths_among(values: Iterable[object]) -> list[Path]:
+    """Those that name something that exists."""
+    return [path for value in values if is_path(value) and (path := Path(value).expanduser()).exists()]
 
 
 @contextmanager
@@ -75,12 +90,11 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path} is not valid JSON ({error}). Restore it or write it again.") from error
 
 
-def protect_inputs(outputs: Iterable[PathLike], inputs: Iterable[object]) -> None:
+def protect_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
     """Refuse an output that is an input, or a folder that would be replaced with an input inside it."""
-    sources = [Path(p).expanduser() for p in inputs if isinstance(p, str | os.PathLike)]
-    sources = [source.resolve() for source in sources if source.exists()]
-    for output in (Path(p).expanduser() for p in outputs):
-        if output.exists() and any(output.samefile(s) or output.resolve() in s.parents for s in sources):
+    sources = [source.resolve() for source in paths_among(inputs)]
+    for output in paths_among(outputs):
+        if any(output.samefile(s) or output.resolve() in s.parents for s in sources):
             raise InputError(f"Writing {output} would overwrite an input. Choose another --out.")
 
 

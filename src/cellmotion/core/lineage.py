@@ -1,9 +1,11 @@
 """From links between rows to tracks: every unbranched chain of links is one track."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from cellmotion.core.detections import Detections
 from cellmotion.core.rows import Rows
 from cellmotion.core.tracks import Tracks, track_order
 
@@ -41,3 +43,12 @@ def tracks_from_links(
         inherited["detection"] = inherited.pop("id")
     inherited |= {name: column[order] for name, column in columns.items() if column is not None}
     return Tracks(**inherited, track=track[order], parents=parents, calibration=rows.calibration)
+
+
+def unlinked(rows: Tracks | Detections) -> Tracks:
+    """Each point as a track of its own."""
+    track = np.arange(len(rows))
+    if isinstance(rows, Tracks):
+        return replace(rows, track=track, parents={})
+    columns = {name: getattr(rows, name) for name in ("frame", "position", "time", "movie", "measured", "calibration")}
+    return Tracks(track=track, detection=rows.id, **columns)

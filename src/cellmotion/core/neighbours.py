@@ -1,4 +1,4 @@
-"""All pairs of points within a distance, by a uniform grid."""
+"""Which points lie near each other."""
 
 import numpy as np
 
@@ -10,13 +10,23 @@ def pairs_within(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Query index (ascending), point index and distance of each pair at most `radius` apart.
 
-    With `points` None, the pairs among the queries themselves, each once. Any number of axes.
+    With `points` None, the pairs among the queries themselves, each once. Any number of axes, of which
+    the three widest make a uniform grid.
     """
     queries = np.ascontiguousarray(queries, np.float64)
     others = queries if points is None else np.ascontiguousarray(points, np.float64)
     if not len(queries) or not len(others):
         return np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0)
     return _pairs(queries, others, float(radius), points is None)
+
+
+def nearest_distances(points: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
+    """From each point to the nearest of `others`, or of the remaining points. Infinite if there is none."""
+    from scipy.spatial import KDTree
+
+    if others is None:
+        return np.asarray(KDTree(points).query(points, [2])[0][:, 0])
+    return np.asarray(KDTree(others).query(points)[0])
 
 
 @kernel

@@ -99,6 +99,11 @@ class Rows:
             return np.zeros((2, self.ndim))
         return np.array([[axis.min() for axis in self.position.T], [axis.max() for axis in self.position.T]])
 
+    @property
+    def movie_names(self) -> list[str]:
+        """In order of first appearance; empty without a movie column."""
+        return [] if self.movie is None else list(dict.fromkeys(self.movie))
+
     def numeric(self) -> dict[str, np.ndarray]:
         """The measured columns that hold numbers."""
         return {name: column for name, column in self.measured.items() if column.dtype.kind in "fiu"}

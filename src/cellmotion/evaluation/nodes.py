@@ -10,6 +10,7 @@ import numpy as np
 
 from cellmotion.core import units
 from cellmotion.core.errors import InputError, some
+from cellmotion.core.neighbours import nearest_distances
 from cellmotion.core.rows import Rows
 from cellmotion.core.tracks import Tracks
 from cellmotion.evaluation.points import match_rows
@@ -111,10 +112,9 @@ def match_tracks(found: Tracks, true: Tracks, by: str | None, radius: float | No
 
 def default_radius(true: Rows) -> float:
     """Half the usual distance between neighbouring true cells, and at most a fiftieth of the field."""
-    from scipy.spatial import KDTree
 
     clouds = [true.position[rows] for rows in list(true.frame_rows().values())[:50]]
-    spacing = np.concatenate([[np.inf], *(KDTree(c).query(c, [2])[0][:, 0] for c in clouds)])
+    spacing = np.concatenate([[np.inf], *map(nearest_distances, clouds)])
     widest = float(np.ptp(true.bounds, axis=0).max())
     return float(f"{min(np.median(spacing) / 2, widest / 50) or 1.0:.3g}")
 
@@ -134,7 +134,7 @@ def shared_moments(found: Rows, true: Rows) -> list[np.ndarray]:
     """For each row of either, a number for its movie and frame."""
     import pandas as pd
 
-    names = [set() if rows.movie is None else set(rows.movie) for rows in (found, true)]
+    names = [set(rows.movie_names) for rows in (found, true)]
     codes = np.zeros(len(found) + len(true), np.int64)
     if max(map(len, names)) > 1:
         if not names[0] & names[1]:

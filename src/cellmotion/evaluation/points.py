@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmotion.core.matching import best_matching
-from cellmotion.core.neighbours import pairs_within
+from cellmotion.core.neighbours import nearest_distances, pairs_within
 from cellmotion.core.rows import Rows
 
 
@@ -49,11 +49,10 @@ def match_rows(found: Rows, true: Rows, radius: float) -> np.ndarray:
 
 def chamfer(found: np.ndarray, true: np.ndarray) -> float:
     """The sum, over both sets, of each point's distance to the nearest point of the other (Jameson 2021, 2.4)."""
-    from scipy.spatial import KDTree
 
     if not len(found) or not len(true):
         return np.nan
-    return float(KDTree(true).query(found)[0].sum() + KDTree(found).query(true)[0].sum())
+    return float(nearest_distances(found, true).sum() + nearest_distances(true, found).sum())
 
 
 def score_points(found: Rows, true: Rows, radius: float) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError
+from cellmotion.core.lineage import unlinked
 from cellmotion.core.rows import Rows
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks
@@ -79,16 +80,7 @@ class Scoring(Settings):
         has_links = isinstance(found, Tracks) and isinstance(true, Tracks)
         ours, theirs = (rows if has_links else unlinked(rows) for rows in (found, true))
         assert isinstance(ours, Tracks) and isinstance(theirs, Tracks)
-        if ours.movie is not None and theirs.movie is not None and set(ours.movie) < set(theirs.movie):
-            theirs = theirs.take(np.isin(theirs.movie, list(set(ours.movie))))
+        if theirs.movie is not None and set() < set(ours.movie_names) < set(theirs.movie_names):
+            theirs = theirs.take(np.isin(theirs.movie, ours.movie_names))
         by = self.match or (None if has_links else "distance")
         return Evaluation(match_tracks(ours, theirs, by, self.radius, self.partial), has_links)
-
-
-def unlinked(rows: Tracks | Detections) -> Tracks:
-    """Each point as a track of its own."""
-    track = np.arange(len(rows))
-    if isinstance(rows, Tracks):
-        return replace(rows, track=track, parents={})
-    columns = {name: getattr(rows, name) for name in ("frame", "position", "time", "movie", "measured", "calibration")}
-    return Tracks(track=track, detection=rows.id, **columns)

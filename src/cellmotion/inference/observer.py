@@ -24,12 +24,8 @@ class Observer:
         gaps = (np.diff(tracks.frame)[tracks.steps] - 1).sum()
         return cls(setup, kinds, round(float(gaps / (gaps + len(tracks))), 2))
 
-    @property
-    def spacing(self) -> float:
-        return float((self.setup.world.size.prod() / self.setup.agents) ** (1 / len(self.setup.world.size)))
-
     def of_data(self, tracks: Tracks) -> dict[str, np.ndarray]:
-        return summarise(Seen.of(laid_out(tracks, self.setup.frames), self.setup.world, self.spacing), self.kinds)
+        return summarise(Seen.of(laid_out(tracks, self.setup.frames), self.setup.world, self.setup.spacing), self.kinds)
 
     def of_model(self, model: Dynamics, noise: float, rng: np.random.Generator) -> np.ndarray | None:
         """The summaries of one simulation, end to end; None if it blew up."""
@@ -45,7 +41,9 @@ class Observer:
             position += noise * rng.standard_normal(position.shape, np.float32)
         if self.missing:
             position[rng.random(position.shape[:2]) < self.missing] = np.nan
-        values = np.concatenate(list(summarise(Seen.of(position, setup.world, self.spacing), self.kinds).values()))
+        values = np.concatenate(
+            list(summarise(Seen.of(position, setup.world, self.setup.spacing), self.kinds).values())
+        )
         return values if np.isfinite(values).all() else None
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from cellmotion.core.executor import Workers
 from cellmotion.core.notices import notify
 from cellmotion.core.tracks import Tracks
+from cellmotion.core.vectors import norms
 from cellmotion.models.base import Dynamics, Ranges, Scales
 from cellmotion.models.simulation import Setup
 from cellmotion.motion.collective import mean_spacing
-from cellmotion.motion.kinematics import norms, steps
+from cellmotion.motion.kinematics import steps
 
 if TYPE_CHECKING:
     from cellmotion.inference.checking import Check

@@ -9,8 +9,8 @@ import numpy as np
 
 from cellmotion.core.neighbours import pairs_within
 from cellmotion.core.tracks import Tracks
-from cellmotion.models.world import World, summed, unit
-from cellmotion.motion.kinematics import cross, norms
+from cellmotion.core.vectors import cross, directions, dots, norms, summed
+from cellmotion.models.world import World
 from cellmotion.topology.clouds import Clouds
 from cellmotion.topology.crocker import compute_crocker
 
@@ -46,10 +46,6 @@ def laid_out(tracks: Tracks, frames: int) -> np.ndarray:
     return position
 
 
-def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.asarray(np.einsum("...k,...k->...", a, b))
-
-
 def _mean(values: np.ndarray) -> float:
     known = np.isfinite(values)
     return float(values[known].sum() / max(known.sum(), 1))
@@ -68,21 +64,17 @@ def _spread(values: np.ndarray) -> np.ndarray:
 def _motion(seen: Seen) -> dict[str, np.ndarray]:
     x = seen.position
     step = np.diff(x, axis=0)
-    squared, turn = _dot(step, step), np.diff(step, axis=0)
+    squared, turn = dots(step, step), np.diff(step, axis=0)
     usual, drift = _mean(squared) + 1e-12, np.array([_mean(step[..., k]) for k in range(x.shape[2])])
-    jolt = _dot(turn, turn)
+    jolt = dots(turn, turn)
     return {
         "speeds": np.r_[
             _spread(np.sqrt(squared)), np.log([_mean(part) + 1e-12 for part in np.array_split(squared, 3)])
         ],
-        "accelerations": np.r_[_spread(np.sqrt(jolt)), _mean(_dot(_directions(turn[1:]), _directions(turn[:-1])))],
-        "persistence": np.array([_mean(_dot(step[lag:], step[:-lag])) / usual for lag in _LAGS]),
+        "accelerations": np.r_[_spread(np.sqrt(jolt)), _mean(dots(directions(turn[1:]), directions(turn[:-1])))],
+        "persistence": np.array([_mean(dots(step[lag:], step[:-lag])) / usual for lag in _LAGS]),
         "drift": drift / np.sqrt(usual),
     }
-
-
-def _directions(vectors: np.ndarray) -> np.ndarray:
-    return unit(vectors.reshape(-1, vectors.shape[-1]))
 
 
 def _pairs(seen: Seen) -> dict[str, np.ndarray]:
@@ -96,24 +88,24 @@ def _pairs(seen: Seen) -> dict[str, np.ndarray]:
     a, b, distance = pairs_within(
         here + np.outer(frame * (seen.size[0] + 2), np.eye(x.shape[2])[0]), None, DISTANCES[-1]
     )
-    outward, which = unit(here.take(a, 0) - here.take(b, 0)), np.searchsorted(DISTANCES[1:-1], distance)
-    counts, speed = np.bincount(which, minlength=bins), np.sqrt(_mean(_dot(velocity, velocity))) + 1e-9
+    outward, which = directions(here.take(a, 0) - here.take(b, 0)), np.searchsorted(DISTANCES[1:-1], distance)
+    counts, speed = np.bincount(which, minlength=bins), np.sqrt(_mean(dots(velocity, velocity))) + 1e-9
 
     def by_distance(values: np.ndarray) -> np.ndarray:
         return np.asarray(np.bincount(which, values, bins) / (counts + 3))
 
-    apart = _dot(change.take(a, 0) - change.take(b, 0), outward) / speed
-    closing = _dot(velocity.take(a, 0) - velocity.take(b, 0), outward) / speed
+    apart = dots(change.take(a, 0) - change.take(b, 0), outward) / speed
+    closing = dots(velocity.take(a, 0) - velocity.take(b, 0), outward) / speed
     # Each cell's acceleration, regressed on its neighbours in each bin and on its own speed: nearly the force law.
     pulls = summed(a * bins + which, b * bins + which, outward, -outward, len(here) * bins).reshape(len(here), bins, -1)
-    own = np.stack([velocity, velocity * (_dot(velocity, velocity) / speed**2)[:, None]], axis=1) / speed
+    own = np.stack([velocity, velocity * (dots(velocity, velocity) / speed**2)[:, None]], axis=1) / speed
     terms = np.concatenate([pulls, own], axis=1).swapaxes(1, 2).reshape(-1, bins + 2)
     law = np.linalg.solve(terms.T @ terms + 3 * np.eye(bins + 2), terms.T @ change.ravel() / speed)
     return {
         "spacing of pairs": np.log((counts + 3) / (len(here) + 1)),
         "forces between pairs": np.r_[law, by_distance(np.tanh(2 * apart)), by_distance(np.abs(apart))],
         "alignment of pairs": np.r_[
-            by_distance(_dot(velocity.take(a, 0), velocity.take(b, 0)) / speed**2), by_distance(closing**2)
+            by_distance(dots(velocity.take(a, 0), velocity.take(b, 0)) / speed**2), by_distance(closing**2)
         ],
     }
 

@@ -28,8 +28,8 @@ def summary_matrix(tracks: Tracks, setup: Setup, kind: str, frames: np.ndarray) 
         edges, y = np.linspace(setup.world.bounds[0, -2], setup.world.bounds[1, -2], _BANDS + 1), tracks.position[:, -2]
         return np.array([np.diff(np.searchsorted(np.sort(y[rows_in.get(f, none)]), edges, "right")) for f in frames])
     points = np.c_[tracks.position, np.nan_to_num(stated_velocities(tracks)) * setup.interval]
-    spacing = (setup.world.size.prod() / setup.agents) ** (1 / tracks.ndim)
-    betti = compute_crocker(Clouds.of_arrays(points[rows_in.get(f, none)] for f in frames), _SCALES * spacing).betti[1]
+    clouds = Clouds.of_arrays(points[rows_in.get(f, none)] for f in frames)
+    betti = compute_crocker(clouds, _SCALES * setup.spacing).betti[1]
     return np.asarray(betti if kind == "crocker" else betti.mean(axis=1, keepdims=True))
 
 

@@ -18,7 +18,7 @@ from cellmotion.io.movies.assemble import movies_of
 from cellmotion.io.movies.formats import file_stacks
 from cellmotion.io.movies.writing import movie_writer
 from cellmotion.io.spots import Spots
-from cellmotion.io.tables.delimited import read_text
+from cellmotion.io.text import read_text
 
 MOST_FRAMES = 100_000
 MOST_PIXELS = 2**28

@@ -12,11 +12,12 @@ from cellmotion.io.movies.omezarr import is_zarr
 from cellmotion.io.mtrackj import read_mdf
 from cellmotion.io.particles import read_particles
 from cellmotion.io.spots import Spots
-from cellmotion.io.tables.delimited import COMPRESSED, read_delimited
+from cellmotion.io.tables.delimited import read_delimited
 from cellmotion.io.tables.dialects import recognise
 from cellmotion.io.tables.interpret import interpret
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.io.tables.workbook import read_workbook
+from cellmotion.io.text import opened
 from cellmotion.io.trackmate import read_trackmate
 from cellmotion.io.xml import root_tag
 
@@ -31,7 +32,7 @@ _BY_XML_ROOT = {
 def read_spots(path: Path, options: TableOptions) -> Spots:
     if path.is_dir():
         return read_geff(path, options) if is_zarr(path) else read_challenge(path)
-    with reading(path), COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as file:
+    with reading(path), opened(path) as file:
         head = file.read(256)
     start = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if head.startswith(b"PAR1"):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from cellmotion.core.errors import InputError
 from cellmotion.io.spots import Spots
-from cellmotion.io.tables.delimited import read_text
 from cellmotion.io.tables.interpret import interpret
 from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.text import read_text
 
 
 def read_mdf(path: Path, options: TableOptions) -> Spots:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 from cellmotion.core import units
 from cellmotion.core.calibration import size_factors
 from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError, within
-from cellmotion.core.files import existing
+from cellmotion.core.files import existing, is_path, name_of
 from cellmotion.core.rows import Rows
 from cellmotion.core.settings import refuse_unknown
 from cellmotion.core.tracks import Tracks
@@ -65,13 +63,13 @@ def as_rows(source: Any, options: TableOptions) -> Tracks | Detections:
 
 
 def _naming(source: Any) -> Any:
-    return within(Path(source).name) if isinstance(source, str | os.PathLike) else nullcontext()
+    return within(name_of(source)) if is_path(source) else nullcontext()
 
 
 def as_spots(source: Any, options: TableOptions) -> Spots:
     import pandas as pd
 
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         return read_spots(existing(source), options)
     if isinstance(source, Tracks | Detections):
         source = source.to_dataframe()

@@ -12,9 +12,9 @@ from cellmotion.core.tracks import Tracks
 from cellmotion.io.challenge import write_challenge
 from cellmotion.io.geff import write_geff
 from cellmotion.io.reading import as_tracks
-from cellmotion.io.tables.delimited import COMPRESSED
 from cellmotion.io.tables.workbook import write_workbook
 from cellmotion.io.tables.writing import write_csv
+from cellmotion.io.text import COMPRESSED
 from cellmotion.io.trackmate import write_trackmate
 
 

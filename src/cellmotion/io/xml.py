@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from cellmotion.core.errors import InputError, reading
-from cellmotion.io.tables.delimited import COMPRESSED
+from cellmotion.io.text import opened
 
 
 def _events(path: Path) -> Iterator[tuple[str, Any]]:
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import iterparse
 
-    with reading(path), COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as file:
+    with reading(path), opened(path) as file:
         try:
             yield from iterparse(file, ("start", "end"))
         except DefusedXmlException:
@@ -26,8 +26,8 @@ def root_tag(path: Path) -> str:
     return str(next(_events(path))[1].tag)
 
 
-def elements(path: Path, whole: Collection[str], opened: Collection[str] = ()) -> Iterator[Any]:
-    """Elements in document order: those in `whole` with their children, those in `opened` with attributes only.
+def elements(path: Path, whole: Collection[str], started: Collection[str] = ()) -> Iterator[Any]:
+    """Elements in document order: those in `whole` with their children, those in `started` with attributes only.
 
     Each is dropped once passed, so memory does not grow with the file.
     """
@@ -37,7 +37,7 @@ def elements(path: Path, whole: Collection[str], opened: Collection[str] = ()) -
         if event == "start":
             ancestors.append(element)
             wanted += element.tag in whole
-            if element.tag in opened:
+            if element.tag in started:
                 yield element
             continue
         ancestors.pop()

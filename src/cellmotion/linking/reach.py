@@ -4,7 +4,7 @@ import numpy as np
 
 from cellmotion.core.detections import Detections
 from cellmotion.core.matching import best_matching
-from cellmotion.core.neighbours import pairs_within
+from cellmotion.core.neighbours import nearest_distances, pairs_within
 
 _SAMPLE_PAIRS = 12
 
@@ -14,15 +14,6 @@ def frame_pairs(detections: Detections, most: int) -> list[tuple[np.ndarray, np.
     rows = list(detections.frame_rows().values())
     firsts = np.unique(np.linspace(0, len(rows) - 2, most if len(rows) > 1 else 0).astype(int))
     return [(detections.position[rows[k]], detections.position[rows[k + 1]]) for k in firsts]
-
-
-def nearest_distances(points: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
-    """From each point to the nearest of `others`, or of the remaining points. Infinite if there is none."""
-    from scipy.spatial import KDTree
-
-    if others is None:
-        return np.asarray(KDTree(points).query(points, [2])[0][:, 0])
-    return np.asarray(KDTree(others).query(points)[0])
 
 
 def estimate_reach(detections: Detections) -> float:

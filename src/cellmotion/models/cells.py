@@ -3,8 +3,9 @@
 import numpy as np
 
 from cellmotion.core.settings import setting
+from cellmotion.core.vectors import directions, summed
 from cellmotion.models.base import BlowUpError, Dynamics, Ranges, Scales
-from cellmotion.models.world import Agents, World, summed, unit
+from cellmotion.models.world import Agents, World
 
 _MOST_AGENTS, _MOST_STEPS = 2_000_000, 2000
 
@@ -42,7 +43,7 @@ class CrawlingCells(Dynamics):
             x, before = agents.position, agents.velocity
             a, b = world.pairs(x, self.diameter)
             offset = world.shortest(x.take(a, 0) - x.take(b, 0))
-            push = unit(offset) - offset / self.diameter
+            push = directions(offset) - offset / self.diameter
             contact = summed(a, b, push, -push, len(x))
             after = (
                 kept * before
@@ -53,7 +54,10 @@ class CrawlingCells(Dynamics):
         divides = rng.random(len(agents.position)) < np.expm1(self.division * duration)
         if not divides.any():
             return agents
-        heir_of, apart = np.repeat(np.arange(len(divides)), 1 + divides), unit(rng.normal(size=agents.position.shape))
+        heir_of, apart = (
+            np.repeat(np.arange(len(divides)), 1 + divides),
+            directions(rng.normal(size=agents.position.shape)),
+        )
         side = divides[heir_of] * np.where(np.diff(heir_of, prepend=-1) > 0, 0.25, -0.25) * self.diameter
         born = world.confine(agents.position[heir_of] + side[:, None] * apart[heir_of], agents.velocity[heir_of])
         return Agents(born.position, born.velocity, heir_of)

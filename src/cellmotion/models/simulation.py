@@ -28,6 +28,11 @@ class Setup:
     first_frame: int = 0
     calibration: Calibration = field(default_factory=Calibration)
 
+    @property
+    def spacing(self) -> float:
+        """The side of the square or cube that each agent would have if all were spread evenly."""
+        return float((self.world.size.prod() / self.agents) ** (1 / len(self.world.size)))
+
     def run(self, model: Dynamics, rng: np.random.Generator) -> list[Agents]:
         """The agents in each frame. Raises `BlowUpError`."""
         shape = (self.agents, len(self.world.size))

@@ -3,8 +3,9 @@
 import numpy as np
 
 from cellmotion.core.settings import setting
+from cellmotion.core.vectors import directions, summed, turned
 from cellmotion.models.base import Dynamics, Ranges, Scales
-from cellmotion.models.world import Agents, World, summed, unit
+from cellmotion.models.world import Agents, World
 
 
 class Vicsek(Dynamics):
@@ -16,18 +17,14 @@ class Vicsek(Dynamics):
     eta: float = setting(1.0, "Width of the noise on the heading, in radians.", ge=0, le=2 * np.pi + 1e-3)
 
     def velocities(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-        return self.speed * unit(rng.normal(size=shape))
+        return self.speed * directions(rng.normal(size=shape))
 
     def advance(self, agents: Agents, world: World, duration: float, rng: np.random.Generator | None) -> Agents:
         assert rng
-        (a, b), own = (
-            world.pairs(agents.position, self.radius),
-            unit(agents.velocity + 1e-100 * rng.normal(size=agents.velocity.shape)),
-        )
-        heading, side = unit(own + summed(a, b, own.take(b, 0), own.take(a, 0), len(own))), rng.normal(size=own.shape)
-        side = unit(side - heading * (side * heading).sum(axis=1, keepdims=True))
-        turn = rng.uniform(0, self.eta / 2, (len(own), 1))
-        velocity = self.speed * (heading * np.cos(turn) + side * np.sin(turn))
+        a, b = world.pairs(agents.position, self.radius)
+        own = directions(agents.velocity + 1e-100 * rng.normal(size=agents.velocity.shape))  # one at rest gets one too
+        heading = directions(own + summed(a, b, own.take(b, 0), own.take(a, 0), len(own)))
+        velocity = self.speed * turned(heading, rng.uniform(0, self.eta / 2, len(own)), rng)
         return world.confine(agents.position + velocity * duration, velocity)
 
     def ranges(self, scales: Scales) -> Ranges:

@@ -75,17 +75,3 @@ class World:
         inside = np.where(self.period > 0, (position - self.bounds[0]) % self.size % self.size, position)
         first, second = KDTree(inside, boxsize=self.period).query_pairs(reach, output_type="ndarray").astype(np.int32).T
         return np.ascontiguousarray(first), np.ascontiguousarray(second)
-
-
-def summed(
-    first: np.ndarray, second: np.ndarray, on_first: np.ndarray, on_second: np.ndarray, count: int
-) -> np.ndarray:
-    """Each agent's sum of what its pairs give it."""
-    parts = zip(on_first.T, on_second.T, strict=True)
-    return np.column_stack([np.bincount(first, a, count) + np.bincount(second, b, count) for a, b in parts]).astype(
-        float
-    )
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-300)[:, None])

@@ -11,9 +11,10 @@ import numpy as np
 from cellmotion.core.executor import Workers
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks
+from cellmotion.core.vectors import norms
 from cellmotion.motion.collective import flow_field, velocity_correlation
 from cellmotion.motion.diffusion import MsdFit, fit_msd
-from cellmotion.motion.kinematics import norms, turning_angles, velocities
+from cellmotion.motion.kinematics import turning_angles, velocities
 from cellmotion.motion.lagged import MOST_LAGS, msd, velocity_autocorrelation
 from cellmotion.motion.per_frame import per_frame
 from cellmotion.motion.per_track import per_track

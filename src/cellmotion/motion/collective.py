@@ -8,7 +8,8 @@ import numpy as np
 
 from cellmotion.core.neighbours import pairs_within
 from cellmotion.core.tracks import Tracks
-from cellmotion.motion.kinematics import group_means, ratio, velocities
+from cellmotion.core.vectors import dots, group_means, ratio
+from cellmotion.motion.kinematics import velocities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +45,7 @@ def velocity_correlation(tracks: Tracks) -> tuple[pd.DataFrame, float]:
         if (own**2).sum() <= 1e-20 * (velocity[rows] ** 2).sum():
             continue
         a, b, distance = pairs_within(tracks.position[rows], None, width * bins * (1 - 1e-9))
-        product = np.einsum("ij,ij->i", own.take(a, 0), own.take(b, 0)) / (own**2).sum(axis=1).mean()
+        product = dots(own.take(a, 0), own.take(b, 0)) / (own**2).sum(axis=1).mean()
         sums += [np.bincount((distance / width).astype(int), values, bins) for values in (product, distance, None)]
     (correlation, distance), pairs = ratio(sums[:2], sums[2]), sums[2]
     table = pd.DataFrame({"distance": distance, "correlation": correlation, "pairs": pairs.astype(int)})[pairs > 0]

@@ -16,7 +16,8 @@ import numpy as np
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.tracks import Tracks
-from cellmotion.motion.kinematics import frame_step, ratio
+from cellmotion.core.vectors import ratio
+from cellmotion.motion.kinematics import frame_step
 from cellmotion.motion.lagged import displacement_sums
 
 Kind = Literal["furth", "power"]

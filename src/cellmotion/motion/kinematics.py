@@ -3,29 +3,7 @@
 import numpy as np
 
 from cellmotion.core.tracks import Tracks
-
-
-def norms(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
-
-
-def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Row by row. In 2D it has one column, positive from x toward y."""
-    return np.asarray(a[:, 1:] * b[:, :1] - a[:, :1] * b[:, 1:] if a.shape[1] == 2 else np.cross(a, b))
-
-
-def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    """top / bottom, and NaN where bottom is 0."""
-    top, bottom = np.broadcast_arrays(top, bottom)
-    return np.asarray(np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom != 0))
-
-
-def group_means(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarray:
-    """The mean of the finite values (or rows) in each group; NaN for a group with none."""
-    if values.ndim == 2:
-        return np.column_stack([group_means(group, column, groups) for column in values.T])
-    known = np.isfinite(values)
-    return ratio(np.bincount(group[known], values[known], groups), np.bincount(group[known], minlength=groups))
+from cellmotion.core.vectors import cross, dots, norms, ratio
 
 
 def steps(tracks: Tracks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -65,7 +43,7 @@ def turning_angles(tracks: Tracks) -> np.ndarray:
     a, b = move[turns], move[turns + 1]
     sine = cross(a, b)[:, 0] if tracks.ndim == 2 else norms(cross(a, b))
     angles = np.full(len(tracks), np.nan)
-    angles[rows[turns] + 1] = np.degrees(np.arctan2(sine, np.einsum("ij,ij->i", a, b)))
+    angles[rows[turns] + 1] = np.degrees(np.arctan2(sine, dots(a, b)))
     return angles
 
 

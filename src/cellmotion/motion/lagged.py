@@ -10,7 +10,8 @@ import numpy as np
 from cellmotion.core.errors import InputError
 from cellmotion.core.kernel import kernel
 from cellmotion.core.tracks import Tracks
-from cellmotion.motion.kinematics import frame_step, ratio, steps
+from cellmotion.core.vectors import ratio
+from cellmotion.motion.kinematics import frame_step, steps
 
 if TYPE_CHECKING:
     import pandas as pd

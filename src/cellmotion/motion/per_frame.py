@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellmotion.core.neighbours import nearest_distances
 from cellmotion.core.tracks import Tracks
-from cellmotion.motion.kinematics import cross, group_means, norms, ratio, steps, velocities
+from cellmotion.core.vectors import cross, group_means, norms, ratio
+from cellmotion.motion.kinematics import steps, velocities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +24,6 @@ def per_frame(tracks: Tracks, frames: Sequence[int] = ()) -> pd.DataFrame:
     polarisation = |Σv| / Σ|v|, angular_momentum = |Σ r × v| / Σ|r||v|, and the absolute one has Σ|r × v|.
     """
     import pandas as pd
-    from scipy.spatial import KDTree
 
     tracks = tracks.observed()
     numbers = np.union1d(tracks.frame, np.array(frames, np.int64))
@@ -46,7 +47,7 @@ def per_frame(tracks: Tracks, frames: Sequence[int] = ()) -> pd.DataFrame:
     fastest, nearest = np.full(size, np.nan), np.full(len(tracks), np.nan)
     np.fmax.at(fastest, place, pace)
     for members in tracks.frame_rows().values():
-        nearest[members] = KDTree(tracks.position[members]).query(tracks.position[members], [2])[0][:, 0]
+        nearest[members] = nearest_distances(tracks.position[members])
     times = mean(tracks.times) if tracks.time is not None else numbers * (tracks.calibration.frame_interval or 1.0)
     return pd.DataFrame(
         {

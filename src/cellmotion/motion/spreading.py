@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellmotion.core.tracks import Tracks
-from cellmotion.motion.kinematics import norms
+from cellmotion.core.vectors import norms
 
 if TYPE_CHECKING:
     import pandas as pd

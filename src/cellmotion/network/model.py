@@ -15,7 +15,7 @@ import numpy as np
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.files import PathLike, existing, written_whole
 from cellmotion.core.settings import Settings
-from cellmotion.core.version import FORMAT_VERSION
+from cellmotion.core.version import FORMAT_VERSION, refuse_newer
 from cellmotion.network.architecture import Architecture
 
 CARD_KEY = "cellmotion"
@@ -61,8 +61,7 @@ class Model:
             raise InputError(f"{name} is damaged, or is not a cellmotion model. {remedy}")
         with reading(name, remedy):
             card = json.loads(_session(content, 1).get_modelmeta().custom_metadata_map[CARD_KEY])
-        if card["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{name} comes from a newer cellmotion. Upgrade to use it.")
+        refuse_newer(card["format_version"], name)
         return cls(content, Card(**card))
 
     def save(self, path: PathLike) -> None:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike, file_names
+from cellmotion.core.files import PathLike, file_names, name_of, paths_among
 from cellmotion.core.notices import collect_notices, notify
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.motion import diffusion, lagged
 from cellmotion.motion.analysis import Analyser, Analysis
-from cellmotion.pipeline.options import Accepted, paths_among, recorded
+from cellmotion.pipeline.options import Accepted, recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.report.linking import lineage_sections
 from cellmotion.report.motion import headline, motion_sections
@@ -55,7 +54,7 @@ def analyze(
         if out is not None:
             folder = ResultsFolder(Path(out) / folder_name if len(movies) > 1 else out, paths_among([tracks]))
             write_analysis(folder, analysis)
-            title = name or (Path(tracks).name if isinstance(tracks, str | os.PathLike) else "Tracks")
+            title = name or (name_of(tracks, "Tracks"))
             sections = [*motion_sections(analysis), *lineage_sections(one)]
             page = Page(title, f"{one.ndim}D tracks", sections, headline(analysis), player_data(one, None))
             folder.report(page, notices, used := recorded(analyser, reading))

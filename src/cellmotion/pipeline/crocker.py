@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,19 +10,19 @@ from pydantic import BeforeValidator
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike
+from cellmotion.core.files import PathLike, name_of, paths_among
+from cellmotion.core.lineage import unlinked
 from cellmotion.core.notices import collect_notices, notify
 from cellmotion.core.parsing import Numbers
 from cellmotion.core.rows import Rows
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks
-from cellmotion.evaluation.scoring import unlinked
 from cellmotion.io.reading import as_rows
 from cellmotion.io.tables.options import TableOptions
-from cellmotion.pipeline.options import Accepted, paths_among, recorded
+from cellmotion.pipeline.options import Accepted, recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.report.topology import crocker_page
-from cellmotion.study.design import Sample, on_one_footing
+from cellmotion.study.footing import Sample, on_one_footing
 from cellmotion.topology.clouds import CloudOptions, Clouds, default_scales
 from cellmotion.topology.crocker import Crocker, compute_crocker
 from cellmotion.topology.subsampling import subsample
@@ -99,7 +98,7 @@ def crocker(
 
 def _one_movie(source: Any, reading: TableOptions) -> Tracks:
     rows = as_rows(source, reading)
-    if not len(rows) or (rows.movie is not None and len(set(rows.movie)) > 1):
+    if not len(rows) or len(rows.movie_names) > 1:
         raise InputError("A CROCKER needs the points of exactly one movie. For several, use 'cellmotion compare'.")
     return rows if isinstance(rows, Tracks) else unlinked(rows)
 
@@ -107,7 +106,7 @@ def _one_movie(source: Any, reading: TableOptions) -> Tracks:
 def _write(
     results: list[Crocker], sources: list[Any], folder: ResultsFolder, notices: list[str], used: dict[str, Any]
 ) -> None:
-    names = [Path(source).name if isinstance(source, str | os.PathLike) else "the data" for source in sources]
+    names = [name_of(source, "the data") for source in sources]
     names[1:] = [f"{name} (other)" if name == names[0] else name for name in names[1:]]
     for result, tag in zip(results, ("", "_other"), strict=False):
         for dimension in range(len(result.betti)):

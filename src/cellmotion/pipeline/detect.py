@@ -52,7 +52,7 @@ class DetectStep:
         detector = DETECTORS.take(choice.detector or ("unet" if movie.ndim == 2 else "blob"), options)
         if choice.save_map is not None and detector.name != "unet":
             raise InputError(f"The detector {detector.name} makes no probability map. Leave out --save-map.")
-        protect_inputs([choice.save_map] if choice.save_map else [], [*movie.sources, *dict(detector).values()])
+        protect_inputs([choice.save_map], [*movie.sources, *dict(detector).values()])
         return cls(detector, images, choice.save_map)
 
     def apply(self, movie: Movie, workers: Workers) -> tuple[Detections, Detector]:
@@ -94,7 +94,7 @@ def detect(
         remaining = dict(options)
         step = DetectStep.take(remaining, one, reading)
         DETECT.finish(remaining)
-        protect_inputs([out] if out else [], [*one.sources, *other_inputs])
+        protect_inputs([out], [*one.sources, *other_inputs])
         found[one.name] = step.apply(one, workers)[0]
     points = next(iter(found.values())) if len(found) == 1 else _joined(found)
     if out is not None:

@@ -1,20 +1,18 @@
 """Scoring a result against a truth."""
 
-import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cellmotion.core.detections import Detections
-from cellmotion.core.files import PathLike
+from cellmotion.core.files import PathLike, name_of, paths_among
 from cellmotion.core.notices import collect_notices, inform, notify
 from cellmotion.core.tracks import Tracks
 from cellmotion.evaluation.scoring import Evaluation, Scoring
 from cellmotion.io.reading import as_rows
 from cellmotion.io.tables.options import TableOptions, TruthOptions
-from cellmotion.pipeline.options import Accepted, paths_among, recorded
+from cellmotion.pipeline.options import Accepted, recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.report.evaluation import evaluation_page
 
@@ -52,7 +50,7 @@ def evaluate(
 
 def _named_after_file(found: Tracks | Detections, source: Any, true: Tracks | Detections) -> Tracks | Detections:
     """S01.csv is the movie S01 of a truth that holds several."""
-    name = Path(source).name.split(".")[0] if isinstance(source, str | os.PathLike) else None
-    if found.movie is None and true.movie is not None and name in set(true.movie):
+    name = name_of(source).split(".")[0]
+    if found.movie is None and name in true.movie_names:
         return replace(found, movie=np.full(len(found), name, object))
     return found

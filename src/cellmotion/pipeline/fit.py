@@ -10,7 +10,7 @@ import numpy as np
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike, file_names
+from cellmotion.core.files import PathLike, file_names, paths_among
 from cellmotion.core.notices import collect_notices, muted, notify
 from cellmotion.core.settings import Settings, setting
 from cellmotion.inference.fitting import Fitter
@@ -19,7 +19,7 @@ from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.io.writing import write_rows
 from cellmotion.models.registry import MODELS, model_class
-from cellmotion.pipeline.options import Accepted, paths_among, recorded
+from cellmotion.pipeline.options import Accepted, recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.simulate import Seed, blow_up_explained
 from cellmotion.report.modelling import fit_page
@@ -105,7 +105,7 @@ def _fit_all(
     problems: dict[str, Problem] = {}
     with collect_notices() as notices, blow_up_explained():
         tracks = as_tracks(source, reading)
-        if tracks.movie is not None and len(set(tracks.movie)) > 1:
+        if len(tracks.movie_names) > 1:
             raise InputError("The tracks come from several movies. Fit each by itself.")
         for name, kind in zip(file_names(kind.name for kind in kinds), kinds, strict=True):
             problems[name] = fitter.problem(tracks, kind, seed, workers, suit=several)

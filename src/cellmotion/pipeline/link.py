@@ -73,7 +73,7 @@ def link(
     the points' length unit. Each movie of a `movie` column is linked by itself.
     """
     options = LINK.gather(options, settings)
-    protect_inputs([out] if out else [], [points, settings, *input_files(options)])
+    protect_inputs([out], [points, settings, *input_files(options)])
     reading, step = TableOptions.take(options), LinkStep.take(options)
     pictures = EvidenceOptions.take(options)
     LINK.finish(options)

@@ -2,15 +2,16 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cellmotion.core.errors import InputError, reading
-from cellmotion.core.files import PathLike, existing, read_json
+from cellmotion.core.files import PathLike, existing, paths_among, read_json
 from cellmotion.core.settings import Registry, Settings, refuse_unknown
-from cellmotion.core.version import FORMAT_VERSION
+from cellmotion.core.version import FORMAT_VERSION, refuse_newer
+from cellmotion.pipeline.commands import COMMANDS
 
 _PATH_SETTINGS = {"model", "images", "masks", "corrections", "scorer_model", "scores", "tracks", "start", "other"}
 
@@ -43,13 +44,12 @@ class Accepted:
             record = read_json(path)
             if not isinstance(record, dict) or not isinstance(record.get("settings"), dict):
                 raise InputError(f"{path} is no run.json. Give one, or a TOML file.")
-            if record.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-                raise InputError(f"{path} comes from a newer cellmotion. Upgrade to read it.")
+            refuse_newer(record.get("format_version", FORMAT_VERSION), path)
             stored = {name: value for name, value in record["settings"].items() if name in self.names}
         else:
             with reading(path, "Write each setting as name = value, with text in quotes."):
                 document = _plain_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-            if unknown := [k for k, v in document.items() if isinstance(v, dict) and k not in COMMANDS | self.names]:
+            if unknown := [k for k, v in document.items() if isinstance(v, dict) and k not in {*COMMANDS, *self.names}]:
                 raise InputError(
                     f"{path} has a table [{unknown[0]}], which is no command. Name it after one, or drop it."
                 )
@@ -68,10 +68,6 @@ class Accepted:
         }
 
 
-COMMANDS = {
-    *("demo", "run", "detect", "train", "link", "convert", "evaluate", "tune"),
-    *("analyze", "compare", "classify", "crocker", "simulate", "fit", "synth"),
-}
 INCLUDED = {"run": ("detect", "link", "analyze")}
 
 
@@ -100,11 +96,3 @@ def _storable(name: str, value: Any) -> Any:
 def input_files(options: Mapping[str, Any]) -> list[Path]:
     """The files that options name as inputs."""
     return paths_among(value for name, value in options.items() if name in _PATH_SETTINGS)
-
-
-def paths_among(values: Iterable[Any]) -> list[Path]:
-    return [
-        Path(value).expanduser()
-        for value in values
-        if isinstance(value, str | os.PathLike) and Path(value).expanduser().exists()
-    ]

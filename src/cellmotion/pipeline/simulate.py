@@ -67,7 +67,7 @@ def simulate(
     parameters. One simulation runs on one thread, whatever `workers` is.
     """
     options = SIMULATE.gather(options, settings)
-    protect_inputs([out] if out else [], [settings, *input_files(options)])
+    protect_inputs([out], [settings, *input_files(options)])
     dynamics, setup, seed = _simulation(model, options)
     with blow_up_explained():
         tracks = setup.tracks(dynamics, np.random.default_rng(seed))

@@ -9,7 +9,7 @@ from cellmotion.core import units
 from cellmotion.core.calibration import CalibrationOptions
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers, ordered_map
-from cellmotion.core.files import PathLike
+from cellmotion.core.files import PathLike, paths_among
 from cellmotion.core.progress import progress
 from cellmotion.core.settings import Settings, flag, setting
 from cellmotion.core.tracks import Tracks
@@ -17,7 +17,7 @@ from cellmotion.io.movies.writing import movie_writer
 from cellmotion.io.reading import as_tracks, calibrated
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.io.writing import write_rows
-from cellmotion.pipeline.options import Accepted, paths_among, recorded
+from cellmotion.pipeline.options import Accepted, recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.synthesis.microscope import Filmed, Microscope
 from cellmotion.synthesis.population import Population
@@ -52,7 +52,7 @@ def synth(
     SYNTH.finish(options)
     rng = np.random.default_rng(choice.seed)
     tracks = population.grow(microscope.diameter, rng) if choice.tracks is None else as_tracks(choice.tracks)
-    if tracks.movie is not None and len(set(tracks.movie)) > 1:
+    if len(tracks.movie_names) > 1:
         raise InputError("The tracks come from several movies. Give those of one.")
     filmed = microscope.film(_calibrated(tracks, scale), rng)
     if out is None:

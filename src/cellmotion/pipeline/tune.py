@@ -82,7 +82,7 @@ def tune(
     import tomli_w
 
     options = TUNE.gather(options, settings)
-    protect_inputs([out] if out else [], [points, truth, settings, *input_files(options)])
+    protect_inputs([out], [points, truth, settings, *input_files(options)])
     goal, search, scoring = Goal.take(options), Search.take(options), Scoring.take(options)
     reading = (MovieOptions if "detector" in options else TableOptions).take(options)
     if isinstance(reading, MovieOptions):
@@ -126,7 +126,7 @@ def tune(
 
 def _split(rows: Rows, like: Rows) -> list[np.ndarray]:
     """Masks of the rows to tune on and of those held out, by the movies or frames of `like`."""
-    if like.movie is not None and rows.movie is not None and len(names := list(dict.fromkeys(like.movie))) > 1:
+    if rows.movie is not None and len(names := like.movie_names) > 1:
         count = min(round(_TUNING_SHARE * len(names)), len(names) - 1)
         return [np.isin(rows.movie, part) for part in (names[:count], names[count:])]
     frames = np.unique(like.frame)
@@ -141,7 +141,7 @@ def _linker_problem(source: Any, truth: Any, reading: Any, options: dict[str, An
         as_detections(source, reading),
         as_tracks(truth, TruthOptions.take(dict(reading.replace(columns=None)))),
     )
-    if true.movie is not None and points.movie is None and len(set(true.movie)) > 1:
+    if points.movie is None and len(true.movie_names) > 1:
         raise InputError("The truth has several movies, and the points have no movie column. Give them the same one.")
     remaining = dict(options)
     pictures = EvidenceOptions.take(remaining)

@@ -17,6 +17,7 @@ from .study import importance_plot as importance_plot
 from .study import superplot as superplot
 from .style import save as save
 from .topology import barcode_plot as barcode_plot
+from .topology import betti_curves as betti_curves
 from .topology import complex_plot as complex_plot
 from .topology import crocker_difference as crocker_difference
 from .topology import crocker_plot as crocker_plot

@@ -14,7 +14,8 @@ from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.movie import Movie
 from cellmotion.core.progress import progress
 from cellmotion.core.tracks import Tracks
-from cellmotion.motion.kinematics import norms, velocities
+from cellmotion.core.vectors import norms
+from cellmotion.motion.kinematics import velocities
 from cellmotion.plots.frames import Display, shrunk
 from cellmotion.report.page import data_url
 

@@ -1,11 +1,10 @@
-"""The report of `crocker`, and the topological section of a comparison."""
+"""The report of `crocker`."""
 
 import numpy as np
 
 from cellmotion.plots.basic import curves
-from cellmotion.plots.topology import NAMES, barcode_plot, betti_curves, complex_plot, crocker_difference, crocker_plot
+from cellmotion.plots.topology import NAMES, barcode_plot, complex_plot, crocker_difference, crocker_plot
 from cellmotion.report.page import Fact, Page, Picture, Section
-from cellmotion.study.shape import ShapeTest
 from cellmotion.topology.crocker import Crocker
 
 HOW_TO_READ = (
@@ -54,18 +53,3 @@ def crocker_page(results: dict[str, Crocker], subtitle: str) -> Page:
         Fact("Points in a frame", int(np.median([len(c) for c in first.clouds.points]))),
     ]
     return Page(" and ".join(results), subtitle, sections, [*facts, Fact("Most loops at", scale, first.clouds.unit)])
-
-
-def shape_section(result: ShapeTest, unit: str) -> Section:
-    return Section(
-        "Topology",
-        "Cells nearer to each other than the scale are joined, and the clusters and loops are counted, at equal "
-        "numbers of cells. The test asks how often relabelling the replicates would part the curves as far; it is "
-        "a question of its own, and not adjusted together with the measures above.",
-        table=result.tests.set_axis(
-            ["Condition", "Distance", "p", "Adjusted p", "Smallest possible p", "Test"], axis=1
-        ),
-        pictures=[
-            Picture(f"betti_{k}", f"Mean number of {NAMES[k]}.", betti_curves(result.curves, k, unit)) for k in (0, 1)
-        ],
-    )

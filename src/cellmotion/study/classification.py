@@ -14,8 +14,8 @@ from cellmotion.core.settings import Settings, setting
 from cellmotion.core.version import FORMAT_VERSION
 from cellmotion.motion.per_track import per_track
 from cellmotion.study.classifiers import METHODS
-from cellmotion.study.design import Sample, interval_of
 from cellmotion.study.features import track_features
+from cellmotion.study.footing import Sample, interval_of
 from cellmotion.study.labelling import long_tracks, predictions
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from cellmotion.core.progress import progress
 from cellmotion.core.settings import Settings, setting
 from cellmotion.motion.per_track import per_track
 from cellmotion.motion.wound.healing import find_wound
-from cellmotion.study.design import Sample
+from cellmotion.study.footing import Sample
 from cellmotion.study.shape import ShapeTest, compare_shapes
 from cellmotion.study.statistics import effect, holm, shared_replicates
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellmotion.core.tracks import Tracks
-from cellmotion.motion.kinematics import group_means, norms, ratio, steps, turning_angles
+from cellmotion.core.vectors import group_means, norms, ratio
+from cellmotion.motion.kinematics import steps, turning_angles
 
 if TYPE_CHECKING:
     import pandas as pd

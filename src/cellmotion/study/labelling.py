@@ -8,9 +8,9 @@ import numpy as np
 
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.tracks import Tracks
-from cellmotion.core.version import FORMAT_VERSION
+from cellmotion.core.version import refuse_newer
 from cellmotion.study.classifiers import METHODS
-from cellmotion.study.design import at_interval, in_units, interval_of
+from cellmotion.study.footing import SAME_INTERVAL, at_interval, in_units, interval_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,10 +40,9 @@ def label_tracks(model: dict[str, Any], tracks: Tracks) -> tuple[pd.DataFrame, p
     import pandas as pd
 
     with reading("the classifier", "Give the classifier.json that 'cellmotion classify' wrote."):
-        if model["format_version"] > FORMAT_VERSION:
-            raise InputError("The classifier comes from a newer cellmotion. Upgrade to use it.")
+        refuse_newer(model["format_version"], "The classifier")
         tracks = at_interval(in_units(tracks, model["length_unit"], model["time_unit"]), model["interval"])
-        if tracks.ndim != model["ndim"] or abs(interval_of(tracks) / model["interval"] - 1) > 0.02:
+        if tracks.ndim != model["ndim"] or abs(interval_of(tracks) / model["interval"] - 1) > SAME_INTERVAL:
             raise InputError(
                 f"The classifier learned from {model['ndim']}D tracks with a point every {model['interval']:g} "
                 f"{model['time_unit']}. Give such tracks, or ones whose interval divides that."

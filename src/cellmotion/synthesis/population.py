@@ -10,6 +10,7 @@ from cellmotion.core.parsing import Range, Sizes
 from cellmotion.core.rows import Rows
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks
+from cellmotion.core.vectors import directions, summed, turned
 
 MOST_ROWS = 20_000_000
 _MARGIN = 3  # diameters simulated beyond the view, so that cells enter and leave it
@@ -38,7 +39,7 @@ class Population(Settings):
         last_pixel = np.array(self.size) - 1
         low, high = np.full(len(last_pixel), -_MARGIN * diameter), last_pixel + _MARGIN * diameter
         position = self._seed(low, high, diameter, rng)
-        heading = _unit(rng.normal(size=position.shape))
+        heading = directions(rng.normal(size=position.shape))
         age, before = np.full(len(position), _REFRACTORY_FRAMES), np.full(len(position), -1)
         positions, sources, total = [], [], 0
         for frame in range(self.frames):
@@ -53,7 +54,8 @@ class Population(Settings):
             divides = (fate < rng.uniform(*self.mitosis, len(fate))) & (age >= _REFRACTORY_FRAMES)
             dies = (1 - fate < rng.uniform(*self.apoptosis, len(fate))) & ~divides
             heirs = np.repeat(np.arange(len(fate)), 1 + divides - dies)
-            before, position, heading = total - len(fate) + heirs, position[heirs], self._turned(heading[heirs], rng)
+            before, position = total - len(fate) + heirs, position[heirs]
+            heading = turned(heading[heirs], np.radians(rng.uniform(*self.turn, len(heirs))), rng)
             age = np.where(divides[heirs], 0, age[heirs] + 1)
             move = heading * rng.uniform(*self.step, (len(heirs), 1))
             second = np.flatnonzero(heirs[1:] == heirs[:-1]) + 1
@@ -88,12 +90,6 @@ class Population(Settings):
             position = np.where(stays[:, None], moved, position)
         return position
 
-    def _turned(self, heading: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        angle = np.radians(rng.uniform(*self.turn, (len(heading), 1)))
-        side = rng.normal(size=heading.shape)
-        side = _unit(side - heading * (side * heading).sum(axis=1, keepdims=True))
-        return np.asarray(heading * np.cos(angle) + side * np.sin(angle))
-
     @property
     def _normal(self) -> np.ndarray:
         angle = np.radians(self.wound_angle)
@@ -125,12 +121,7 @@ class Population(Settings):
         return np.asarray(2 * inside - position)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
-
-
 def _pushed_apart(position: np.ndarray, diameter: float) -> np.ndarray:
     a, b, distance = pairs_within(position, None, diameter)
     push = (position[a] - position[b]) * (_STIFFNESS * (diameter - distance) / (distance + 1e-9))[:, None]
-    shift = [np.bincount(a, axis, len(position)) - np.bincount(b, axis, len(position)) for axis in push.T]
-    return np.asarray(position + np.column_stack(shift))
+    return np.asarray(position + summed(a, b, push, -push, len(position)))

@@ -12,8 +12,9 @@ from cellmotion.core.errors import InputError, reading
 from cellmotion.core.parsing import Numbers
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks
+from cellmotion.core.vectors import norms
 from cellmotion.motion.collective import mean_spacing
-from cellmotion.motion.kinematics import norms, stated_velocities
+from cellmotion.motion.kinematics import stated_velocities
 
 SCALES = 80
 _NEIGHBOURS = 24

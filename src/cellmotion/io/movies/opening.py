@@ -1,14 +1,13 @@
 """Opening whatever a user calls a movie."""
 
 import glob
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cellmotion.core.errors import InputError, reading
-from cellmotion.core.files import existing
+from cellmotion.core.files import existing, is_path
 from cellmotion.core.movie import Movie
 from cellmotion.core.settings import refuse_unknown
 from cellmotion.io.movies.assemble import movies_of
@@ -56,10 +55,10 @@ def image_files(path: Path) -> list[Path]:
 
 
 def _stacks(source: Any) -> list[Stack]:
-    if isinstance(source, list | tuple) and source and all(isinstance(s, str | os.PathLike) for s in source):
+    if isinstance(source, list | tuple) and source and all(is_path(s) for s in source):
         files = [existing(file) for file in source]
         return sequence_stacks(files, files[0].resolve().parent.name)
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         with reading("the array", "Give frames of equal shape."):
             array = source if hasattr(source, "shape") and hasattr(source, "dtype") else np.asarray(source)
         if array.ndim < 2 or array.dtype.kind not in "buif":

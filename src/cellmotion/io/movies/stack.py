@@ -1,8 +1,11 @@
 """An image file as its format describes it, before anything is decided about its axes."""
 
+import threading
+import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +33,14 @@ class Stack:
     channels: tuple[str, ...] = ()
     frames: tuple[int, ...] | None = None
     """The number of each time point, if some are missing."""
+
+
+class SharedFile:
+    """An open file that threads take turns on, closed when the last movie lets go of it."""
+
+    def __init__(self, file: Any) -> None:
+        self.file, self.lock = file, threading.Lock()
+        weakref.finalize(self, file.close)
 
 
 def known_axes(letters: str, position: str = "P") -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import struct
 import threading
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from cellmotion.core.errors import InputError
-from cellmotion.io.movies.stack import COLOUR, UNKNOWN, Stack, known_axes, valid_steps
+from cellmotion.io.movies.stack import COLOUR, UNKNOWN, SharedFile, Stack, known_axes, valid_steps
 
 _METRES_PER_UNIT = {2: 0.0254, 3: 0.01, 4: 1e-3, 5: 1e-6}
 _FINEST_PRINTER_DPI = 1200  # screens, printers and scanners write a resolution too; it is no calibration
@@ -25,11 +24,12 @@ def tiff_stacks(path: Path) -> list[Stack]:
 
     with _without_library_log():
         tiff = tifffile.TiffFile(path)
-        keeper = _OpenFile(tiff)
+        shared = SharedFile(tiff)
+        tiff.filehandle.set_lock(True)
         _check_whole(tiff, path)
         series = tiff.series
     if series[0].kind == "shaped" and len(series) > 1 and len({s.shape for s in series}) == 1:
-        return [_appended(keeper, path)]
+        return [_appended(shared, path)]
     if series[0].kind != "ome":  # further series are thumbnails and labels
         series = [max(series, key=lambda s: s.size)]
     stacks = []
@@ -44,7 +44,7 @@ def tiff_stacks(path: Path) -> list[Stack]:
                 axes=axes,
                 shape=one.shape,
                 outer=outer,
-                block=lambda index, s=one, n=outer: keeper.page(s, _flat(index, s.shape[:n])),  # type: ignore[misc]
+                block=lambda index, s=one, n=outer: _page(shared, s, _flat(index, s.shape[:n])),  # type: ignore[misc]
                 name=path.name if len(series) == 1 else f"{path.name} position {k}",
                 sources=(path,),
                 steps=steps,
@@ -54,49 +54,41 @@ def tiff_stacks(path: Path) -> list[Stack]:
     return stacks
 
 
+def _page(shared: SharedFile, series: Any, number: int) -> np.ndarray:
+    first = series.keyframe
+    with shared.lock:
+        if series.dataoffset is not None:  # ImageJ lists only the first page of a file over 4 GB
+            dtype, offset = shared.file.byteorder + first.dtype.char, series.dataoffset + number * first.nbytes
+            return np.asarray(shared.file.filehandle.read_array(dtype, first.size, offset))
+        if (page := series[number]) is None:
+            raise ValueError("the file lacks it, as when an acquisition is stopped early")
+        handle = page.parent.filehandle
+        if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > handle.size:
+            raise ValueError("the file is truncated")
+        if handle.closed:  # one of several files that make up the series
+            handle.open()
+            try:
+                return np.asarray(page.asarray(maxworkers=1))
+            finally:
+                handle.close()
+        return np.asarray(page.asarray(maxworkers=1))
+
+
 def _flat(index: tuple[int, ...], shape: tuple[int, ...]) -> int:
     return int(np.ravel_multi_index(index, shape)) if index else 0
 
 
-def _appended(keeper: _OpenFile, path: Path) -> Stack:
+def _appended(shared: SharedFile, path: Path) -> Stack:
     """A file that was written a frame at a time, each as a series of its own."""
-    series = keeper.tiff.series
+    series = shared.file.series
 
     def block(index: tuple[int, ...]) -> np.ndarray:
-        with keeper.lock:
+        with shared.lock:
             return np.asarray(series[index[0]].asarray())
 
     axes, shape = "T" + known_axes(series[0].axes), (len(series), *series[0].shape)
-    steps = _metadata(keeper.tiff, 0)[0]
+    steps = _metadata(shared.file, 0)[0]
     return Stack(axes=axes, shape=shape, outer=1, block=block, name=path.name, sources=(path,), steps=steps)
-
-
-class _OpenFile:
-    """Reads pages from any thread, and closes the file when the last movie lets go of it."""
-
-    def __init__(self, tiff: Any) -> None:
-        self.tiff, self.lock = tiff, threading.RLock()
-        tiff.filehandle.set_lock(True)
-        weakref.finalize(self, tiff.close)
-
-    def page(self, series: Any, number: int) -> np.ndarray:
-        first = series.keyframe
-        with self.lock:
-            if series.dataoffset is not None:  # ImageJ lists only the first page of a file over 4 GB
-                dtype, offset = self.tiff.byteorder + first.dtype.char, series.dataoffset + number * first.nbytes
-                return np.asarray(self.tiff.filehandle.read_array(dtype, first.size, offset))
-            if (page := series[number]) is None:
-                raise ValueError("the file lacks it, as when an acquisition is stopped early")
-            handle = page.parent.filehandle
-            if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > handle.size:
-                raise ValueError("the file is truncated")
-            if handle.closed:  # one of several files that make up the series
-                handle.open()
-                try:
-                    return np.asarray(page.asarray(maxworkers=1))
-                finally:
-                    handle.close()
-            return np.asarray(page.asarray(maxworkers=1))
 
 
 @contextmanager

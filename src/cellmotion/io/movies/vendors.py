@@ -1,26 +1,16 @@
 """Nikon ND2, Zeiss CZI and Leica LIF files, through the `formats` extra."""
 
-import threading
-import weakref
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cellmotion.core.errors import require
-from cellmotion.io.movies.stack import Stack, known_axes, valid_steps
-
-
-class _Shared:
-    """An open file that threads take turns on, closed when the last movie lets go of it."""
-
-    def __init__(self, file: Any) -> None:
-        self.file, self.lock = file, threading.Lock()
-        weakref.finalize(self, file.close)
+from cellmotion.io.movies.stack import SharedFile, Stack, known_axes, valid_steps
 
 
 def nd2_stacks(path: Path) -> list[Stack]:
-    shared = _Shared(require("nd2", "formats").ND2File(path))
+    shared = SharedFile(require("nd2", "formats").ND2File(path))
     file = shared.file
     loops = [size for axis, size in file.sizes.items() if axis not in "CYXS"]
 
@@ -52,7 +42,7 @@ def nd2_stacks(path: Path) -> list[Stack]:
 
 
 def lif_stacks(path: Path) -> list[Stack]:
-    shared = _Shared(require("liffile", "formats").LifFile(path))
+    shared = SharedFile(require("liffile", "formats").LifFile(path))
 
     def stack(image: Any) -> Stack:
         outer = image.dims[: -3 if image.dims[-1] == "S" else -2]
@@ -77,7 +67,7 @@ def lif_stacks(path: Path) -> list[Stack]:
 
 def czi_stacks(path: Path) -> list[Stack]:
     """A stack for each scene. The tiles of a mosaic are put in their places."""
-    shared = _Shared(require("czifile", "formats").CziFile(path))
+    shared = SharedFile(require("czifile", "formats").CziFile(path))
     scenes: dict[int, dict[tuple[int, ...], list[Any]]] = {}
     for entry in shared.file.subblock_directory:
         if entry.stored_shape == entry.shape:  # the others are the levels of a pyramid

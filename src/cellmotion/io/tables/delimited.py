@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import bz2
 import csv
-import gzip
 import io
-import lzma
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,37 +12,14 @@ from typing import TYPE_CHECKING, Any
 from cellmotion.core.errors import InputError, reading, some
 from cellmotion.core.files import existing
 from cellmotion.io.tables.numbers import BLANKS
+from cellmotion.io.text import read_utf8
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_BYTES = 8 * 2**30
 TITLE_ROWS = 60
 SEPARATORS = (",", ";", "\t", "|", " ")
-COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 _HEAD_BYTES = 2**17
-
-
-def read_utf8(path: Path) -> bytes:
-    """The text of a file in any usual encoding, as UTF-8 without a byte-order mark."""
-    with reading(path):
-        unpack = COMPRESSED.get(path.suffix.lower())
-        if path.stat().st_size > (MOST_BYTES / 10 if unpack else MOST_BYTES):
-            raise InputError(f"{path} holds over {MOST_BYTES >> 30} GB of text. Split it by movie, or use Parquet.")
-        with (unpack or open)(path, "rb") as file:
-            data: bytes = file.read()
-    if data.isascii():
-        return data
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
-        raise InputError(f"{path} is not a text table. Save it as CSV in UTF-8.")
-    return match.output()
-
-
-def read_text(path: Path) -> str:
-    return read_utf8(path).decode()
 
 
 def _cells(line: str, separator: str) -> list[str]:

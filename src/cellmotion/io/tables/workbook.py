@@ -10,10 +10,11 @@ from cellmotion.core.errors import InputError, reading, some
 from cellmotion.core.files import written_whole
 from cellmotion.core.notices import notify
 from cellmotion.io.spots import Spots
-from cellmotion.io.tables.delimited import MOST_BYTES, TITLE_ROWS
+from cellmotion.io.tables.delimited import TITLE_ROWS
 from cellmotion.io.tables.dialects import recognise
 from cellmotion.io.tables.interpret import interpret
 from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.text import MOST_BYTES
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ import io
 from typing import TYPE_CHECKING
 
 from cellmotion.core.files import PathLike, written_whole
-from cellmotion.io.tables.delimited import COMPRESSED
+from cellmotion.io.text import opened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,7 @@ def write_csv(table: pd.DataFrame, path: PathLike) -> None:
     texts = [column for _, column in table.items() if column.dtype.kind not in "fiub"]
     plain = not any(set(',"\r\n') & set(str(value)) for column in texts for value in column.dropna().unique())
     table = table.astype({column.name: "string" for column in texts if column.dtype == object})
-    with written_whole(path) as partial, COMPRESSED.get(partial.suffix.lower(), open)(partial, "wb") as file:
+    with written_whole(path) as partial, opened(partial, "wb") as file:
         separator = "\t" if ".tsv" in partial.suffixes else ","
         header = io.StringIO()
         csv.writer(header, delimiter=separator, lineterminator="\n").writerow(table.columns)

@@ -10,9 +10,10 @@ import numpy as np
 from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.executor import Workers, ordered_map
+from cellmotion.core.neighbours import nearest_distances
 from cellmotion.core.rows import run_starts
 from cellmotion.linking.auto.stage import stage_jump
-from cellmotion.linking.reach import frame_pairs, nearest_distances
+from cellmotion.linking.reach import frame_pairs
 
 NEIGHBOURS = 14
 MOST_FEATURES = 5

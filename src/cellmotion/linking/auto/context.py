@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmotion.core.kernel import kernel
+from cellmotion.core.vectors import dots, norms
 from cellmotion.linking.auto.candidates import Links
 from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.propagation import FORK, MERGE, MOVE, Beliefs
-from cellmotion.motion.kinematics import norms
 
 _VELOCITY_MEMORY, _PACE_MEMORY, _LOOKS_MEMORY, _EVENT_MEMORY = 0.6, 0.8, 0.7, 0.93
 _CLOSE_NEIGHBOURS = 5
@@ -100,7 +100,7 @@ class Context:
 
 
 def log_length(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(0.5 * np.log(np.einsum("ij,ij->i", vectors, vectors) + 0.1))
+    return np.asarray(0.5 * np.log(dots(vectors, vectors) + 0.1))
 
 
 @kernel

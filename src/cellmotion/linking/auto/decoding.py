@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmotion.core.matching import best_matching
+from cellmotion.core.vectors import norms
 from cellmotion.linking.auto.fitting import logistic
 from cellmotion.linking.auto.model import Weighed
 from cellmotion.linking.auto.propagation import FORK, MERGE, MOVE, Beliefs
-from cellmotion.motion.kinematics import norms
 
 POWER = 0.75
 """Of the last propagation: near the 0.8 that is exact for two cells that might have swapped."""

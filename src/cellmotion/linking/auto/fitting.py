@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cellmotion.core.vectors import dots
+
 TAIL = 5.0
 """Beyond this many scales, the tail of a displacement fades like a Gaussian's: no cell is that fast."""
 MOST_SAMPLES = 60_000
@@ -52,7 +54,7 @@ class Student:
 
     def squared(self, values: np.ndarray) -> np.ndarray:
         white = (values - self.mean) @ np.linalg.inv(np.linalg.cholesky(self.scatter)).T
-        return np.asarray(np.einsum("ij,ij->i", white, white))
+        return np.asarray(dots(white, white))
 
     def log_density(self, values: np.ndarray, fading: bool = False) -> np.ndarray:
         ndim = len(self.mean)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cellmotion.core.vectors import norms
 from cellmotion.linking.auto.candidates import Links, Pairs
 from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.fitting import Student
 from cellmotion.linking.auto.looks import Looks
-from cellmotion.motion.kinematics import norms
 
 _PRIOR_JUNCTIONS = 4
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cellmotion.core.kernel import kernel
+from cellmotion.core.vectors import dots
 from cellmotion.linking.auto.candidates import Links
 from cellmotion.linking.auto.context import Context, log_length
 from cellmotion.linking.auto.fitting import TAIL, ridge, student_constant, thinned
@@ -104,7 +105,7 @@ class Steps:
             scale = np.maximum(np.exp(log_scale), _LEAST_SPREAD)[:, None] * fit.aspect
             residual = (step - predictors @ fit.pull) / scale
             outer = (residual[:, :, None] * residual[:, None]).reshape(len(link), -1)
-            squared = np.einsum("ij,ij->i", outer, fit._shape(axis)[0])
+            squared = dots(outer, fit._shape(axis)[0])
             floor = (_LEAST_SPREAD / scale) ** 2  # or steps that are all alike would shrink the scale without end
             squared += floor.sum(axis=1)
             robust = (fit.freedom + ndim) / (fit.freedom + squared)
@@ -116,7 +117,7 @@ class Steps:
             *spread, growth = ridge(covariates, working, weight * information, np.r_[_PRIOR_SPREAD, 0.7], 20)
             variance = ((weight * robust) @ (residual**2 + floor) + 30) / (weight.sum() + 30)
             aspect = (fit.aspect * np.sqrt(variance / np.exp(np.log(variance).mean()))).clip(0.2, 5)
-            alignment = np.einsum("ij,ij->i", outer, axis)
+            alignment = dots(outer, axis)
 
             def likelihood(freedom: float, elongation: float) -> float:
                 volume = replace(fit, elongation=elongation)._shape(axis)[1]  # noqa: B023
@@ -184,7 +185,7 @@ class _Arrivals:
 
     def axis(self) -> np.ndarray:
         ndim = self.cells.ndim
-        direction = self.last / np.sqrt(np.einsum("ij,ij->i", self.last, self.last) + 0.3)[:, None]
+        direction = self.last / np.sqrt(dots(self.last, self.last) + 0.3)[:, None]
         outer = (direction[:, :, None] * direction[:, None]).reshape(len(direction), ndim * ndim)
         outer[:, :: ndim + 1] -= outer[:, :: ndim + 1].mean(axis=1, keepdims=True)
         return np.asarray(0.35 * outer + 0.65 * self._earlier(self.context.axis))

@@ -13,6 +13,7 @@ from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.notices import inform
 from cellmotion.core.parsing import Names
 from cellmotion.core.settings import setting
+from cellmotion.core.vectors import norms
 from cellmotion.linking.auto.candidates import Links
 from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.corrections import read_corrections
@@ -21,7 +22,6 @@ from cellmotion.linking.auto.identities import follow_cells
 from cellmotion.linking.auto.learning import Problem, solve
 from cellmotion.linking.auto.overrides import Overrides
 from cellmotion.linking.base import MOST_MEMORY, Evidence, Linked, Linker, Scorer
-from cellmotion.motion.kinematics import norms
 
 _LEAST_SCORE = 0.02
 _DEFAULT_MEMORY = 3

@@ -7,9 +7,9 @@ from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.rows import expand_ranges, run_starts
 from cellmotion.core.settings import setting
 from cellmotion.core.tracks import Tracks
+from cellmotion.core.vectors import norms, ratio
 from cellmotion.linking.base import Linker, cut_setting
 from cellmotion.linking.framewise import by_falling_score, tracks_from_paths
-from cellmotion.motion.kinematics import norms, ratio
 
 
 class FeatureWeighted(Linker):

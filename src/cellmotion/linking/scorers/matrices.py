@@ -1,6 +1,5 @@
 """Scores that the user computed."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError, reading
-from cellmotion.core.files import existing
+from cellmotion.core.files import existing, is_path
 from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.settings import setting
 from cellmotion.io.tables.delimited import read_columns
@@ -44,11 +43,11 @@ class Matrices(Scorer):
         given = self.scores
         if given is None:
             raise InputError("The matrices scorer needs --scores, with the file that holds them.")
-        if isinstance(given, str | os.PathLike) and existing(given).suffix.lower() == ".npz":
+        if is_path(given) and existing(given).suffix.lower() == ".npz":
             remedy = "Save it with numpy.savez, with each matrix named by its frame's number."
             with reading(given, remedy), np.load(given, allow_pickle=False) as archive:
                 given = {int(name.rpartition("_")[2]): archive[name] for name in archive}
-        is_table = isinstance(given, str | os.PathLike) or hasattr(given, "columns")
+        is_table = is_path(given) or hasattr(given, "columns")
         source, target, score = _from_table(given, points) if is_table else _from_matrices(given, points)
         if not ((score >= 0) & (score <= 1)).all():
             raise InputError(

@@ -9,7 +9,8 @@ import numpy as np
 
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.tracks import Tracks
-from cellmotion.motion.kinematics import norms, ratio, velocities
+from cellmotion.core.vectors import norms, ratio
+from cellmotion.motion.kinematics import velocities
 from cellmotion.motion.wound.band import Band, find_band
 from cellmotion.motion.wound.outline import Outliner
 

@@ -1,15 +1,14 @@
-"""The reports of `compare` and `classify`."""
+"""The report of `compare`."""
 
 from cellmotion.core.files import file_names
-from cellmotion.plots.basic import curves
-from cellmotion.plots.study import confusion_plot, importance_plot, superplot
+from cellmotion.plots.study import superplot
+from cellmotion.plots.topology import NAMES, betti_curves
 from cellmotion.report.page import Fact, Page, Picture, Section, readable
-from cellmotion.report.topology import shape_section
-from cellmotion.study.classification import Classification
 from cellmotion.study.comparison import Comparison
+from cellmotion.study.shape import ShapeTest
 
 
-def comparison_sections(result: Comparison) -> list[Section]:
+def _sections(result: Comparison) -> list[Section]:
     import pandas as pd
 
     effects, measures = result.effects, list(result.replicates["measure"].unique())
@@ -48,7 +47,7 @@ def comparison_sections(result: Comparison) -> list[Section]:
                 for measure, name in zip(measures, file_names(measures), strict=True)
             ],
         ),
-        *([shape_section(result.topology, result.calibration.length_label)] if result.topology else []),
+        *([_shape_section(result.topology, result.calibration.length_label)] if result.topology else []),
     ]
 
 
@@ -62,34 +61,21 @@ def comparison_page(result: Comparison) -> Page:
     return Page(
         " against ".join([", ".join(result.conditions[1:]), result.conditions[0]]),
         "A comparison of conditions",
-        comparison_sections(result),
+        _sections(result),
         facts,
     )
 
 
-def classification_page(result: Classification) -> Page:
-    curve, facts = result.learning_curve, []
-    for row in result.scores.itertuples():
-        facts += [
-            Fact(f"Accuracy for one {row.level}", row.balanced_accuracy),
-            Fact("With shuffled labels", row.shuffled),
-        ]
-    learning = curves(curve["tracks"], {"": curve["balanced_accuracy"]}, "tracks learned from", "balanced accuracy")
-    section = Section(
-        "Classification",
-        f"Accuracies are balanced over the classes. Each is from models that never saw those {result.held_out}.",
-        table=result.scores.set_axis(
-            ["Level", "Balanced accuracy", "Shuffled", "Shuffled, 95th percentile", "p"], axis=1
+def _shape_section(result: ShapeTest, unit: str) -> Section:
+    return Section(
+        "Topology",
+        "Cells nearer to each other than the scale are joined, and the clusters and loops are counted, at equal "
+        "numbers of cells. The test asks how often relabelling the replicates would part the curves as far; it is "
+        "a question of its own, and not adjusted together with the measures above.",
+        table=result.tests.set_axis(
+            ["Condition", "Distance", "p", "Adjusted p", "Smallest possible p", "Test"], axis=1
         ),
         pictures=[
-            Picture("confusion", "Which tracks were taken for which.", confusion_plot(result.confusion)),
-            Picture("learning_curve", "If this still rises, more tracks would help.", learning),
-            Picture("importance", "The features that mattered.", importance_plot(result)),
+            Picture(f"betti_{k}", f"Mean number of {NAMES[k]}.", betti_curves(result.curves, k, unit)) for k in (0, 1)
         ],
-    )
-    return Page(
-        ", ".join(result.model["classes"]),
-        "Telling conditions apart by their tracks",
-        [section, Section("Movies", table=result.movies)],
-        facts,
     )

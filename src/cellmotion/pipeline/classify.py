@@ -1,4 +1,4 @@
-"""From a design of conditions and replicates to a comparison or a classifier."""
+"""From a design of conditions and replicates to a classifier."""
 
 from __future__ import annotations
 
@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike, existing, read_json, write_json
+from cellmotion.core.files import PathLike, existing, paths_among, read_json, write_json
 from cellmotion.core.notices import collect_notices
 from cellmotion.core.settings import Settings, setting
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableOptions
-from cellmotion.pipeline.options import Accepted, paths_among, recorded
+from cellmotion.pipeline.options import Accepted, recorded
 from cellmotion.pipeline.results import ResultsFolder
-from cellmotion.report.study import classification_page, comparison_page
+from cellmotion.report.classification import classification_page
 from cellmotion.study import populations
 from cellmotion.study.classification import Classification, Classifier
-from cellmotion.study.comparison import Comparer, Comparison
-from cellmotion.study.design import load_samples, read_design
+from cellmotion.study.design import read_design
+from cellmotion.study.footing import load_samples
 from cellmotion.study.labelling import label_tracks
 
 if TYPE_CHECKING:
@@ -28,41 +28,7 @@ class SavedClassifier(Settings):
     model: Any = setting(None, "A classifier.json from an earlier run: label the given tracks with it.")
 
 
-COMPARE = Accepted("compare", (Comparer, TableOptions))
 CLASSIFY = Accepted("classify", (Classifier, SavedClassifier, TableOptions))
-
-
-def compare(
-    design: Any,
-    out: PathLike | None = None,
-    *,
-    settings: PathLike | None = None,
-    workers: Workers = None,
-    **options: Any,
-) -> Comparison:
-    """Compare each condition with the reference, with the replicate as the unit of every test.
-
-    `design` is a file or DataFrame with `file`, `condition` and `replicate`; in a DataFrame, `file` may hold
-    tracks themselves. The options are `reference`, `measures`, `min_points`, and those of `read_tracks`.
-    """
-    options = COMPARE.gather(options, settings)
-    comparer, reading = Comparer.take(options), TableOptions.take(options)
-    COMPARE.finish(options)
-    with collect_notices() as notices:
-        entries = read_design(design)
-        result = comparer.compare(load_samples(entries, reading), workers)
-    if out is not None:
-        folder = ResultsFolder(out, paths_among([design, *(entry.source for entry in entries)]))
-        for name in "effects", "replicates", "values":
-            folder.table(name, getattr(result, name), result.calibration)
-        if result.topology:
-            folder.table("topology", result.topology.tests)
-            folder.table("betti_curves", result.topology.curves, result.calibration)
-        folder.report(
-            comparison_page(result), notices, used := recorded(comparer, reading, {"reference": result.conditions[0]})
-        )
-        folder.finish("compare", used, notices=notices)
-    return result
 
 
 def classify(

@@ -1,0 +1,54 @@
+"""Arithmetic on rows of vectors."""
+
+from __future__ import annotations
+
+import numpy as np
+
+
+def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Along the last axis."""
+    return np.asarray(np.einsum("...k,...k->...", a, b))
+
+
+def norms(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sqrt(dots(vectors, vectors)))
+
+
+def directions(vectors: np.ndarray) -> np.ndarray:
+    """Each at length 1. A zero vector stays zero."""
+    return np.asarray(vectors / np.sqrt(dots(vectors, vectors) + 1e-300)[..., None])
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Row by row. In 2D it has one column, positive from x toward y."""
+    return np.asarray(a[:, 1:] * b[:, :1] - a[:, :1] * b[:, 1:] if a.shape[1] == 2 else np.cross(a, b))
+
+
+def turned(headings: np.ndarray, angles: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Unit vectors, each turned by its angle in radians toward a random side."""
+    side = rng.normal(size=headings.shape)
+    side = directions(side - headings * dots(side, headings)[:, None])
+    return np.asarray(headings * np.cos(angles)[:, None] + side * np.sin(angles)[:, None])
+
+
+def summed(
+    first: np.ndarray, second: np.ndarray, on_first: np.ndarray, on_second: np.ndarray, count: int
+) -> np.ndarray:
+    """For each of `count` points, the sum of what its pairs give it."""
+    parts = zip(on_first.T, on_second.T, strict=True)
+    sums = [np.bincount(first, a, count) + np.bincount(second, b, count) for a, b in parts]
+    return np.column_stack(sums).astype(float, copy=False)
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """top / bottom, and NaN where bottom is 0."""
+    top, bottom = np.broadcast_arrays(top, bottom)
+    return np.asarray(np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom != 0))
+
+
+def group_means(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarray:
+    """The mean of the finite values (or rows) in each group; NaN for a group with none."""
+    if values.ndim == 2:
+        return np.column_stack([group_means(group, column, groups) for column in values.T])
+    known = np.isfinite(values)
+    return ratio(np.bincount(group[known], values[known], groups), np.bincount(group[known], minlength=groups))

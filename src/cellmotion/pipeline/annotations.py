@@ -1,0 +1,73 @@
+"""Reading what a detector is to learn from: clicks, or a label image."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cellmotion.core import units
+from cellmotion.core.errors import InputError, some
+from cellmotion.core.files import is_path
+from cellmotion.core.movie import Movie
+from cellmotion.detection.learning.annotation import MOST_FRAMES, Annotated
+from cellmotion.detection.masks import Masks
+from cellmotion.io.movies.formats import is_image
+from cellmotion.io.movies.opening import single_movie
+from cellmotion.io.movies.options import MovieOptions
+from cellmotion.io.reading import as_spots
+from cellmotion.io.tables.options import TableOptions
+
+
+def read_annotations(movie: Movie, source: Any, reading: MovieOptions, table: TableOptions) -> list[Annotated]:
+    return _from_labels(movie, source, reading) if _is_label_image(source) else _from_clicks(movie, source, table)
+
+
+def _is_label_image(points: Any) -> bool:
+    if is_path(points):
+        return is_image(Path(points)) or Path(points).is_dir()
+    return isinstance(points, Movie) or (isinstance(points, np.ndarray) and points.ndim > 1 and points.shape[-1] > 2)
+
+
+def _annotated(movie: Movie, frames: list[int]) -> list[tuple[int, np.ndarray]]:
+    if absent := sorted(set(frames) - set(movie.frames)):
+        raise InputError(
+            f"There are annotations in frame {some(absent)}, but {movie.name} has frames "
+            f"{movie.frames[0]} to {movie.frames[-1]}. Count frames from 0."
+        )
+    if len(frames) > MOST_FRAMES:
+        raise InputError(f"{len(frames)} frames are annotated; the most is {MOST_FRAMES}. A few are enough.")
+    return [(frame, movie.select(movie.read(frame))) for frame in frames]
+
+
+def _from_labels(movie: Movie, source: Any, reading: MovieOptions) -> list[Annotated]:
+    masks = single_movie(source, MovieOptions(roi=reading.roi, frames=reading.frames))
+    if masks.shape != movie.shape:
+        raise InputError(f"The labels have shape {masks.shape} and the image {movie.shape}. Give those of this image.")
+    examples = []
+    for frame, channels in _annotated(movie, list(masks.frames)):
+        found = Masks().find(masks.read(frame), np.ones(2))
+        if len(found.position):
+            examples.append(Annotated(frame, channels, found.position, 2 * np.sqrt(found.measured["area"] / np.pi)))
+    return examples
+
+
+def _from_clicks(movie: Movie, source: Any, table: TableOptions) -> list[Annotated]:
+    import pandas as pd
+
+    if isinstance(source, np.ndarray | list):
+        source = pd.DataFrame(np.reshape(source, (-1, 2)), columns=["y", "x"])
+    spots = as_spots(source, table)
+    position, unit = spots.position[:, -2:], spots.calibration.length_unit
+    if unit != units.PIXEL:
+        position = position * units.factor(unit, movie.calibration.length_unit) / movie.calibration.spacing(2)
+    frame = spots.frame - spots.first_frame
+    if "frame" not in spots.roles or (len(movie) == 1 and len(np.unique(frame)) == 1):
+        frame = np.full(len(spots), movie.frames[0])
+    position = position - movie.offset
+    kept = ((position > -1) & (position < movie.shape)).all(axis=1) | (movie.corner is None)
+    return [
+        Annotated(number, channels, np.unique(position[kept & (frame == number)], axis=0))
+        for number, channels in _annotated(movie, np.unique(frame[kept]).tolist())
+    ]

@@ -1,0 +1,104 @@
+"""The tracks of several movies, brought to one unit and one frame interval."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from cellmotion.core import units
+from cellmotion.core.errors import InputError, some, within
+from cellmotion.core.files import existing
+from cellmotion.core.notices import notify
+from cellmotion.core.progress import progress
+from cellmotion.core.tracks import Tracks
+from cellmotion.io.reading import as_tracks
+from cellmotion.io.tables.options import TableOptions
+from cellmotion.motion.kinematics import frame_step, has_velocities
+from cellmotion.study.design import Entry
+
+SAME_INTERVAL = 0.02
+_MOST_THINNING = 6
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One movie's tracks."""
+
+    tracks: Tracks
+    name: str
+    condition: str
+    replicate: str
+
+
+def load_samples(entries: list[Entry], options: TableOptions) -> list[Sample]:
+    """A sample for each movie."""
+    samples = []
+    for entry in progress(entries, "Reading tracks", len(entries)):
+        source = existing(entry.source) if isinstance(entry.source, Path) else entry.source
+        for movie, tracks in as_tracks(source, options).by_movie():
+            samples.append(Sample(tracks, f"{entry.name} {movie or ''}".strip(), entry.condition, entry.replicate))
+    return on_one_footing(samples)
+
+
+def on_one_footing(samples: list[Sample]) -> list[Sample]:
+    """In the units of the first, and at one frame interval."""
+    samples, view = list(samples), samples[0].tracks.calibration
+    if len({sample.tracks.ndim for sample in samples}) > 1:
+        raise InputError("Some tracks are 2D and some 3D, so their speeds cannot be compared. Give one kind.")
+    if len({(s.tracks.calibration.length_unit, s.tracks.calibration.time_unit) for s in samples}) > 1:
+        notify(f"The files' units differ; all were converted to {view.length_unit} and {view.time_unit}.")
+    for k, sample in enumerate(samples):
+        with within(sample.name):
+            samples[k] = replace(sample, tracks=in_units(sample.tracks, view.length_unit, view.time_unit))
+    intervals = [interval_of(sample.tracks) for sample in samples if len(sample.tracks.steps)]
+    common = _common_interval(intervals, view.time_unit)
+    return [replace(sample, tracks=at_interval(sample.tracks, common)) for sample in samples]
+
+
+def in_units(tracks: Tracks, length_unit: str, time_unit: str) -> Tracks:
+    view = tracks.calibration
+    length, time = units.factor(view.length_unit, length_unit), units.factor(view.time_unit, time_unit)
+    if length == time == 1:
+        return tracks
+    view = view.scaled(np.full(tracks.ndim, length), length_unit)
+    view = replace(view, time_unit=time_unit, frame_interval=(view.frame_interval or 1) * time)
+    speeds = {f"v{a}": tracks.measured[f"v{a}"] * length / time for a in tracks.axes if has_velocities(tracks)}
+    return replace(
+        tracks,
+        measured={**tracks.measured, **speeds},
+        position=tracks.position * length,
+        time=tracks.times * time,
+        calibration=view,
+    )
+
+
+def interval_of(tracks: Tracks) -> float:
+    """The time between observations."""
+    return (tracks.calibration.frame_interval or 1.0) * frame_step(tracks)
+
+
+def _common_interval(intervals: list[float], unit: str) -> float:
+    """A path measured in finer steps comes out longer, so all movies must be measured in the same steps."""
+    for multiple in range(1, _MOST_THINNING + 1):
+        steps = multiple * max(intervals, default=1.0) / np.array(intervals)
+        if (np.abs(steps / np.rint(steps) - 1) <= SAME_INTERVAL).all():
+            common = multiple * max(intervals, default=1.0)
+            if (np.rint(steps) > 1).any():
+                notify(f"The frame intervals differ, so all tracks were thinned to a point every {common:g} {unit}.")
+            return common
+    listed = some(sorted({float(f"{interval:.3g}") for interval in intervals}))
+    raise InputError(
+        f"The frame intervals ({listed} {unit}) have no small common multiple. Compare movies of like intervals."
+    )
+
+
+def at_interval(tracks: Tracks, interval: float) -> Tracks:
+    """Every nth frame, counted anew."""
+    every = max(round(interval / interval_of(tracks)), 1) * frame_step(tracks)
+    if every == 1 or not len(tracks.steps):
+        return tracks
+    kept = tracks.take((tracks.frame - tracks.frame.min()) % every == 0)
+    view = replace(kept.calibration, frame_interval=(kept.calibration.frame_interval or 1) * every)
+    return replace(kept, frame=kept.frame // every, time=kept.times, calibration=view)

@@ -7,6 +7,9 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.spatial import KDTree
 
+ODD = "Zoë <b>&amp; co"
+BLOB = {"detector": "blob", "diameter": 11}
+
 
 def points(rows, **columns):
     """A table from (frame, y, x) rows."""
@@ -64,3 +67,7 @@ def persistent_walks(D, P, noise, cells=40, frames=60, seed=0):
     position = np.cumsum(lfilter([1], [1, -keep], kicks, axis=0), axis=0)[::fine] / fine
     position = (position + rng.normal(0, noise, position.shape) + rng.uniform(0, 500, (cells, 2))).reshape(-1, 2)
     return points(np.c_[np.repeat(np.arange(frames), cells), position], track=np.tile(np.arange(cells), frames))
+
+
+def tracks_in(folder):
+    return {path.parent.name: path.read_bytes() for path in folder.glob("*/tracks.csv")}

@@ -1,6 +1,6 @@
 from . import plots as plots
 from .batch.demo import demo as demo
-from .batch.run import Experiment as Experiment
+from .batch.experiment import Experiment as Experiment
 from .batch.run import run as run
 from .core.calibration import Calibration as Calibration
 from .core.detections import Detections as Detections

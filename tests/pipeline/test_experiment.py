@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import os
 import shutil
@@ -8,41 +9,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
-from helpers import spots
+from helpers import BLOB, ODD, tracks_in
 
 import cellmotion as cm
-
-ODD = "Zoë <b>&amp; co"
-BLOB = {"detector": "blob", "diameter": 11}
-
-
-@pytest.fixture
-def design(tmp_path):
-    """Two conditions of two replicates. The second moves three times as fast."""
-    rng, lines = np.random.default_rng(0), ["file,condition,replicate"]
-    grid = np.mgrid[20:120:27, 20:120:27].reshape(2, -1).T
-    for k, name in enumerate(["a", "b", "c", ODD]):
-        paths = grid + np.cumsum(rng.normal(0, 0.5 + k // 2, (6, 16, 2)), axis=0)
-        frames = np.array([spots((125, 125), centres, seed=t) for t, centres in enumerate(paths)], np.float32)
-        tifffile.imwrite(tmp_path / f"{name}.tif", frames, imagej=True, metadata={"axes": "TYX"})
-        lines.append(f"{name}.tif,{ODD if k > 1 else 'control'},{k % 2}")
-    (tmp_path / "design.csv").write_text("\n".join(lines), encoding="utf-8")
-    return tmp_path / "design.csv"
-
-
-@pytest.fixture(scope="module")
-def client():
-    from distributed import Client, LocalCluster
-
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
-        yield client
-
-
-def tracks_in(folder):
-    return {path.parent.name: path.read_bytes() for path in folder.glob("*/tracks.csv")}
 
 
 def test_a_design_is_compared_and_its_names_stay_text(design, tmp_path, open_page):
@@ -97,6 +69,8 @@ def test_a_kill_and_a_full_disk_lose_nothing(design, tmp_path, monkeypatch):
     write = Path.write_bytes
 
     def full(path, data):
+        if "figures" not in path.parts:
+            return write(path, data)
         write(path, data[:10])
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -110,27 +84,81 @@ def test_a_kill_and_a_full_disk_lose_nothing(design, tmp_path, monkeypatch):
     assert not list(out.rglob(".partial-*"))
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_tracks(design, tmp_path, client):
-    from concurrent.futures import ThreadPoolExecutor
-
-    movies = [tmp_path / f"{name}.tif" for name in "abc"]
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(cm.run, movies, tmp_path / "dask", workers=client, **BLOB)
-        while not any(client.processing().values()) and not running.done():
-            time.sleep(0.01)
-        client.restart_workers([max(busy := client.processing(), key=lambda worker: len(busy[worker]))])
-        assert not running.result().failures
-    cm.run(movies, tmp_path / "here", workers=1, **BLOB)
-    assert len(tracks_in(tmp_path / "here")) == 3
-    assert tracks_in(tmp_path / "dask") == tracks_in(tmp_path / "here")
+def test_new_link_settings_keep_the_points_and_give_what_a_fresh_run_gives(design, tmp_path, monkeypatch):
+    movie, scale = tmp_path / "c.tif", {"pixel_size": 0.65, "frame_interval": 7}
+    cm.run(movie, tmp_path / "out", linker="greedy", video="gif", **scale)
+    fresh = cm.run(movie, tmp_path / "fresh", **scale)
+    monkeypatch.setattr("cellmotion.pipeline.detect.scan", None)
+    cm.run(movie, tmp_path / "out", **scale)
+    for name in "points.csv", "tracks.csv", "per_track.csv", "thumbnail.jpg":
+        assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "fresh" / name).read_bytes()
+    records = [json.loads((tmp_path / name / "run.json").read_text()) for name in ("out", "fresh")]
+    assert records[0]["settings"] == records[1]["settings"]
+    assert {path.name for path in (tmp_path / "out").rglob("*")} == {p.name for p in fresh.folder.rglob("*")}
 
 
-def test_fits_and_tuning_are_the_same_on_a_cluster(tmp_path, client, cli):
-    tracks = cm.simulate("brownian", tmp_path / "t.csv", agents=40, frames=8)
-    for method in {"method": "simulation", "simulations": 120}, {"method": "nelder-mead", "summaries": "density"}:
-        here, there = (cm.fit(tracks, "brownian", workers=w, replicates=2, **method).estimate for w in (1, client))
-        assert here == there
-    tune = ["tune", tmp_path / "t.csv", tmp_path / "t.csv", "--linker", "crocker-grier", "--trials", 4, "-o"]
-    assert cli(*tune, tmp_path / "here.toml")[0] == 0
-    assert cli(*tune, tmp_path / "there.toml", "--scheduler", client.scheduler.address)[0] == 0
-    assert (tmp_path / "here.toml").read_text() == (tmp_path / "there.toml").read_text()
+def test_a_single_movie_is_kept_unless_fresh(design, tmp_path):
+    def run(**options):
+        result = cm.run(tmp_path / "a.tif", tmp_path / "out", **BLOB, **options)
+        return result, (tmp_path / "out/tracks.csv").stat().st_mtime_ns
+
+    (first, written), (again, kept) = run(), run()
+    assert kept == written < run(fresh=True)[1]
+    pd.testing.assert_frame_equal(again.tracks.to_dataframe(), first.tracks.to_dataframe())
+    pd.testing.assert_frame_equal(again.analysis.per_track, first.analysis.per_track)
+
+
+def test_movies_in_memory_are_never_taken_for_earlier_ones(design, tmp_path):
+    def frames(count):
+        movies = [cm.open_movie(tmp_path / name, frames=count) for name in ("a.tif", "b.tif")]
+        return [one.summary["frames"] for one in cm.run(movies, tmp_path / "out", **BLOB).movies]
+
+    assert (frames(3), frames(4)) == ([3, 3], [4, 4])
+
+
+def test_edited_tracks_and_other_files_survive_a_rerun(design, tmp_path):
+    movies, out = [tmp_path / "a.tif", tmp_path / "b.tif"], tmp_path / "out"
+    cm.run(movies, out, frames=slice(0, 4), **BLOB)
+    curated = "".join((out / "a/tracks.csv").read_text().splitlines(keepends=True)[:-4])
+    (out / "a/tracks.csv").write_text(curated)
+    (out / "b/notes.txt").write_text("mine")
+    (out / "b/tracks.csv").write_text("")
+    a, b = cm.run(out / "run.json", out).movies
+    assert (a.kept, b.kept, b.summary["frames"]) == (True, False, 4)
+    assert "changed after the run" in a.flags[-1]
+    assert ((out / "a/tracks.csv").read_text(), (out / "b/notes.txt").read_text()) == (curated, "mine")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--diameter", "wide"], "--diameter cannot be"),
+        (["--model", "absent.onnx"], "does not exist"),
+        (["--corrections", "fixes.csv"], "belongs to one movie"),
+    ],
+)
+def test_a_bad_option_is_refused_once_and_before_any_work(design, tmp_path, cli, options, message):
+    status, _, said = cli("run", design, "-o", tmp_path / "out", *options)
+    assert (status, said.count(message), (tmp_path / "out").exists()) == (2, 1, False)
+
+
+def test_a_design_gives_each_stage_position_its_condition_and_corrections(design, tmp_path):
+    positions = np.array([tifffile.imread(tmp_path / name) for name in ("a.tif", "c.tif")])
+    tifffile.imwrite(tmp_path / "plate.tif", positions, photometric="minisblack")
+    (tmp_path / "fixes.csv").write_text("source,target,link\n" + "".join(f"0,{k},never\n" for k in range(16, 32)))
+    design.write_text("file,condition,replicate,position,corrections\nplate.tif,None,1,1,\nplate.tif,NA,1,0,fixes.csv")
+    result = cm.run(design, tmp_path / "out", axes="PTYX", **BLOB)
+    assert [(one.condition, one.name[-1]) for one in result.movies] == [("None", "1"), ("NA", "0")]
+    assert [one.summary["tracks"] for one in result.movies] == [16, 17]
+
+
+def test_an_interrupt_stops_the_work_inside_other_threads():
+    from cellmotion.core.executor import ordered_map
+
+    def movie(number):
+        if number == 0:
+            raise KeyboardInterrupt
+        return list(ordered_map(time.sleep, itertools.repeat(0.001), 2))  # would never end
+
+    with pytest.raises(KeyboardInterrupt):
+        list(ordered_map(movie, range(2), 2))

@@ -10,19 +10,21 @@ from cellmotion.core.notices import logger
 from cellmotion.report.page import readable
 
 Summary = Mapping[str, Any] | list[Mapping[str, Any]]
+_BY_NAME = ("failed", "flagged", "settings", "tracks")
 
 
-def as_text(summary: Summary) -> str:
+def as_text(summary: Summary, verbatim: bool = False) -> str:
+    """With `verbatim`, the keys are names that the user will look for."""
     if isinstance(summary, list):
         return "\n\n".join(map(as_text, summary))
     width = max(map(len, summary), default=0)
     lines = []
     for name, value in summary.items():
-        label = name.replace("_", " ")
+        label = name if verbatim else name.replace("_", " ")
         if isinstance(value, list) and value and isinstance(value[0], dict):
             lines += ["", f"{label}:", *_as_table(value), ""]
         elif isinstance(value, dict):
-            lines += [f"{label}:", *(f"  {line}" for line in as_text(value).splitlines())]
+            lines += [f"{label}:", *(f"  {line}" for line in as_text(value, name in _BY_NAME).splitlines())]
         else:
             text = ", ".join(map(readable, value)) if isinstance(value, list | tuple) else readable(value)
             lines.append(f"{label:<{width}}  {text}")

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from cellmotion.batch.run import run
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFolder, argument, wired
-from cellmotion.pipeline.run import RUN
+from cellmotion.pipeline.plan import RUN
 
 
 @wired(RUN)

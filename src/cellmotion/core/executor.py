@@ -3,8 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextvars import copy_context
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from threading import Event
 from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from cellmotion.core.errors import InputError
@@ -23,6 +24,7 @@ Workers: TypeAlias = int | Executor | DaskClient | None
 
 _MOST_DEFAULT_THREADS = 8  # each holds a frame or two, so memory grows with their number
 _TASKS_AHEAD_ON_AN_EXECUTOR = 256
+_abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 
 
 def thread_count(workers: Workers) -> int:
@@ -42,27 +44,65 @@ def as_executor(workers: Workers) -> Executor | None:
     return workers if isinstance(workers, Executor) else None
 
 
-def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: Workers) -> Iterator[R]:
-    """Results in the order of `items`, with only a few tasks ahead, so that memory stays flat."""
+def ordered_map(
+    function: Callable[[T], R], items: Iterable[T], workers: Workers, if_lost: Callable[[T, Exception], R] | None = None
+) -> Iterator[R]:
+    """Results in the order of `items`, with only a few tasks ahead, so that memory stays flat.
+
+    `if_lost` gives the result of a task that an executor could not finish, such as one that kills its workers.
+    """
+    items = _while_wanted(items)
     if executor := as_executor(workers):
-        yield from _drain((executor.submit(function, item) for item in items), _TASKS_AHEAD_ON_AN_EXECUTOR)
+        tasks = ((item, executor.submit(function, item)) for item in items)
+        yield from _drain(tasks, _TASKS_AHEAD_ON_AN_EXECUTOR, if_lost)
     elif (threads := thread_count(workers)) == 1:
         yield from map(function, items)
     else:
+        abandoned = Event()
+
+        def task(item: T) -> R:
+            _abandoned.set((*_abandoned.get(), abandoned))
+            return function(item)
+
         with ThreadPoolExecutor(threads) as pool:
-            # The context carries notices and progress into the threads.
-            yield from _drain((pool.submit(copy_context().run, function, item) for item in items), 2 * threads)
+            try:
+                # The context carries notices and progress into the threads.
+                yield from _drain(((item, pool.submit(copy_context().run, task, item)) for item in items), 2 * threads)
+            finally:
+                abandoned.set()
 
 
-def _drain(futures: Iterator[Future[R]], ahead: int) -> Iterator[R]:
-    pending: deque[Future[R]] = deque()
+def _while_wanted(items: Iterable[T]) -> Iterator[T]:
+    """Stops the maps inside an abandoned task, so that an interrupt need not wait for a whole movie."""
+    for item in items:
+        if any(event.is_set() for event in _abandoned.get()):
+            raise CancelledError
+        yield item
+
+
+def _drain(
+    tasks: Iterator[tuple[T, Future[R]]], ahead: int, if_lost: Callable[[T, Exception], R] | None = None
+) -> Iterator[R]:
+    pending: deque[tuple[T, Future[R]]] = deque()
+
+    def oldest() -> R:
+        item, future = pending[0]
+        try:
+            result = future.result()
+        except Exception as error:
+            if if_lost is None:
+                raise
+            result = if_lost(item, error)
+        pending.popleft()
+        return result
+
     try:
-        for future in futures:
-            pending.append(future)
+        for task in tasks:
+            pending.append(task)
             if len(pending) > ahead:
-                yield pending.popleft().result()
+                yield oldest()
         while pending:
-            yield pending.popleft().result()
+            yield oldest()
     finally:
-        for future in pending:
+        for _, future in pending:
             future.cancel()

@@ -22,6 +22,18 @@ def is_path(source: object) -> TypeGuard[PathLike]:
     return isinstance(source, str | os.PathLike)
 
 
+def are_paths(source: object) -> bool:
+    """Whether it is a path, or lists of nothing else."""
+    return is_path(source) or (isinstance(source, list | tuple) and bool(source) and all(map(are_paths, source)))
+
+
+def absolute(source: Any) -> Any:
+    """Paths as text that holds from any current folder. Anything else stays as it is."""
+    if is_path(source):
+        return str(Path(source).expanduser().absolute())
+    return [absolute(item) for item in source] if are_paths(source) else source
+
+
 def name_of(source: object, otherwise: str = "") -> str:
     """The file name of an input, if it has one."""
     return Path(source).name if is_path(source) else otherwise
@@ -64,9 +76,13 @@ def written_whole(path: PathLike) -> Iterator[Path]:
             shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)
 
 
-def write_text(path: PathLike, text: str) -> None:
+def write_bytes(path: PathLike, content: bytes) -> None:
     with written_whole(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="\n")
+        partial.write_bytes(content)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def to_json(value: Any, indent: int | None = 2) -> str:

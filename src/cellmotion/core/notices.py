@@ -1,13 +1,18 @@
 """Things a user should know about a result. They are logged, and collected for the report."""
 
 import logging
+import textwrap
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
 
 logger = logging.getLogger("cellmotion")
 _collectors: ContextVar[tuple[list[str], ...]] = ContextVar("collectors", default=())
 _muted: ContextVar[bool] = ContextVar("muted", default=False)
+_subject: ContextVar[str] = ContextVar("subject", default="")
 
 
 def notify(message: str) -> None:
@@ -17,35 +22,45 @@ def notify(message: str) -> None:
         return
     for notices in collectors:
         notices.append(message)
-    logger.warning(message)
+    logger.warning(_with_subject(message))
 
 
 def inform(message: str) -> None:
     """Say what was estimated or learned. The command line shows it; Python logs it at INFO."""
     if not _muted.get():
-        logger.info(message)
+        logger.info(_with_subject(message))
+
+
+def _with_subject(message: str) -> str:
+    return textwrap.indent(message, _subject.get())
 
 
 @contextmanager
 def collect_notices() -> Iterator[list[str]]:
     """The notices raised inside the block, each once."""
     notices: list[str] = []
-    token = _collectors.set((*_collectors.get(), notices))
-    try:
+    with holding(_collectors, (*_collectors.get(), notices)):
         yield notices
-    finally:
-        _collectors.reset(token)
 
 
-@contextmanager
-def muted(silent: bool = True) -> Iterator[None]:
+def speaking_of(name: str) -> AbstractContextManager[None]:
+    """Start each logged line with `name`, where several things speak at once."""
+    return holding(_subject, f"{name}: ")
+
+
+def muted(silent: bool = True) -> AbstractContextManager[None]:
     """Silence trial runs, whose notices would describe results that nobody keeps."""
-    token = _muted.set(silent or _muted.get())
-    try:
-        yield
-    finally:
-        _muted.reset(token)
+    return holding(_muted, silent or _muted.get())
 
 
 def is_muted() -> bool:
     return _muted.get()
+
+
+@contextmanager
+def holding(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
 
-from cellmotion.core.notices import is_muted
+from cellmotion.core.notices import holding, is_muted
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -25,14 +25,13 @@ def show_progress() -> Iterator[None]:
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     visible = console.is_terminal or console.is_jupyter
-    with Progress(
-        *columns, TimeRemainingColumn(), console=console, transient=True, redirect_stdout=False, disable=not visible
-    ) as display:
-        token = _display.set(display)
-        try:
-            yield
-        finally:
-            _display.reset(token)
+    with (
+        Progress(
+            *columns, TimeRemainingColumn(), console=console, transient=True, redirect_stdout=False, disable=not visible
+        ) as display,
+        holding(_display, display),
+    ):
+        yield
 
 
 def progress(items: Iterable[T], label: str, total: int) -> Iterator[T]:

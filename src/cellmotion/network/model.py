@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from cellmotion.core.errors import InputError, reading
-from cellmotion.core.files import PathLike, existing, written_whole
+from cellmotion.core.files import PathLike, existing, write_bytes
 from cellmotion.core.settings import Settings
 from cellmotion.core.version import FORMAT_VERSION, refuse_newer
 from cellmotion.network.architecture import Architecture
@@ -65,8 +65,7 @@ class Model:
         return cls(content, Card(**card))
 
     def save(self, path: PathLike) -> None:
-        with written_whole(path) as partial:
-            partial.write_bytes(self.content)
+        write_bytes(path, self.content)
 
     def run(self, batch: np.ndarray, threads: int = 1) -> np.ndarray:
         """The outputs for a (batch, channel, y, x) input whose sides are multiples of the stride."""

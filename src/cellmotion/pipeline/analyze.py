@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike, file_names, name_of, paths_among
+from cellmotion.core.files import PathLike, file_names, name_of
 from cellmotion.core.notices import collect_notices, notify
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableOptions
@@ -15,10 +15,7 @@ from cellmotion.motion import diffusion, lagged
 from cellmotion.motion.analysis import Analyser, Analysis
 from cellmotion.pipeline.options import Accepted, recorded
 from cellmotion.pipeline.results import ResultsFolder
-from cellmotion.report.linking import lineage_sections
-from cellmotion.report.motion import headline, motion_sections
-from cellmotion.report.page import Page
-from cellmotion.report.player import player_data
+from cellmotion.report.movie import tracks_page
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,16 +45,14 @@ def analyze(
             raise InputError("There are no tracks. Check the file, or link the points first.")
         if out is not None and (missing := everything.calibration.missing()):
             notify(missing)
+    used = recorded(analyser, reading)
     movies, results = dict(everything.by_movie()), {}
     for (name, one), folder_name in zip(movies.items(), file_names(map(str, movies)), strict=True):
         results[str(name)] = analysis = analyser.analyse(one, workers=workers)
         if out is not None:
-            folder = ResultsFolder(Path(out) / folder_name if len(movies) > 1 else out, paths_among([tracks]))
+            folder = ResultsFolder(Path(out) / folder_name if len(movies) > 1 else out, [tracks])
             write_analysis(folder, analysis)
-            title = name or (name_of(tracks, "Tracks"))
-            sections = [*motion_sections(analysis), *lineage_sections(one)]
-            page = Page(title, f"{one.ndim}D tracks", sections, headline(analysis), player_data(one, None))
-            folder.report(page, notices, used := recorded(analyser, reading))
+            folder.report(tracks_page(name or name_of(tracks, "Tracks"), analysis), notices, used)
             folder.finish("analyze", used, summary=analysis.summary(), notices=notices)
     return results if len(results) > 1 else analysis
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike, existing, paths_among, read_json, write_json
+from cellmotion.core.files import PathLike, existing, read_json, write_json
 from cellmotion.core.notices import collect_notices
 from cellmotion.core.settings import Settings, setting
 from cellmotion.io.reading import as_tracks
@@ -53,7 +53,7 @@ def classify(
         model = saved.model if isinstance(saved.model, dict) else read_json(existing(saved.model))
         tracks, movies = label_tracks(model, as_tracks(design, reading))
         if out is not None:
-            folder = ResultsFolder(out, paths_among([design, saved.model]))
+            folder = ResultsFolder(out, [design, saved.model])
             folder.table("track_labels", tracks)
             folder.table("movie_labels", movies)
             folder.finish("classify", recorded(reading, {"model": None if model is saved.model else saved.model}))
@@ -62,7 +62,7 @@ def classify(
         entries = read_design(design)
         result = classifier.classify(load_samples(entries, reading))
     if out is not None:
-        folder = ResultsFolder(out, paths_among([design, *(entry.source for entry in entries)]))
+        folder = ResultsFolder(out, [design, *(entry.source for entry in entries)])
         tables = {
             "track_labels": result.tracks,
             "movie_labels": result.movies,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike, paths_among
+from cellmotion.core.files import PathLike
 from cellmotion.core.notices import collect_notices
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.pipeline.options import Accepted, recorded
@@ -38,7 +38,7 @@ def compare(
         entries = read_design(design)
         result = comparer.compare(load_samples(entries, reading), workers)
     if out is not None:
-        folder = ResultsFolder(out, paths_among([design, *(entry.source for entry in entries)]))
+        folder = ResultsFolder(out, [design, *(entry.source for entry in entries)])
         for name in "effects", "replicates", "values":
             folder.table(name, getattr(result, name), result.calibration)
         if result.topology:

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike, name_of, paths_among
+from cellmotion.core.files import PathLike, name_of
 from cellmotion.core.lineage import unlinked
 from cellmotion.core.notices import collect_notices, notify
 from cellmotion.core.parsing import Numbers
@@ -89,7 +89,7 @@ def crocker(
         _write(
             results,
             sources,
-            ResultsFolder(out, paths_among(sources)),
+            ResultsFolder(out, sources),
             notices,
             recorded(choice, {"scales": list(scales)}, shape, reading),
         )

@@ -41,7 +41,7 @@ class DetectStep:
 
     detector: Detector
     images: Movie | None
-    save_map: PathLike | None
+    choice: DetectorChoice
 
     @classmethod
     def take(cls, options: dict[str, Any], movie: Movie, reading: MovieOptions) -> DetectStep:
@@ -53,14 +53,14 @@ class DetectStep:
         if choice.save_map is not None and detector.name != "unet":
             raise InputError(f"The detector {detector.name} makes no probability map. Leave out --save-map.")
         protect_inputs([choice.save_map], [*movie.sources, *dict(detector).values()])
-        return cls(detector, images, choice.save_map)
+        return cls(detector, images, choice)
 
     def apply(self, movie: Movie, workers: Workers) -> tuple[Detections, Detector]:
         """The detections, and the detector with every setting as resolved."""
         detector = self.detector.resolved(movie, workers)
-        if self.save_map is None:
+        if self.choice.save_map is None:
             return scan(movie, detector, workers, self.images), detector
-        with movie_writer(self.save_map, movie) as write:
+        with movie_writer(self.choice.save_map, movie) as write:
 
             def save(probability: np.ndarray) -> None:
                 write(np.rint(255 * resize(probability, movie.shape)).astype(np.uint8))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cellmotion.core.detections import Detections
-from cellmotion.core.files import PathLike, name_of, paths_among
+from cellmotion.core.files import PathLike, name_of
 from cellmotion.core.notices import collect_notices, inform, notify
 from cellmotion.core.tracks import Tracks
 from cellmotion.evaluation.scoring import Evaluation, Scoring
@@ -41,7 +41,7 @@ def evaluate(
                 "The truth has under half as many points as the result. If it covers only some cells, give --partial."
             )
     if out is not None:
-        folder, used = ResultsFolder(out, paths_among([tracks, truth])), recorded(scoring, {"radius": radius}, reading)
+        folder, used = ResultsFolder(out, [tracks, truth]), recorded(scoring, {"radius": radius}, reading)
         folder.table("errors", result.errors)
         folder.report(evaluation_page(result), notices, used)
         folder.finish("evaluate", used, scores=result.scores)

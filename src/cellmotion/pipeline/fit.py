@@ -10,7 +10,7 @@ import numpy as np
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike, file_names, paths_among
+from cellmotion.core.files import PathLike, file_names
 from cellmotion.core.notices import collect_notices, muted, notify
 from cellmotion.core.settings import Settings, setting
 from cellmotion.inference.fitting import Fitter
@@ -122,7 +122,7 @@ def _fit_all(
         if several and not table["fits"].any():
             notify(ranking.verdict)
         if out is not None:
-            folder, best = ResultsFolder(out, paths_among([source])), ranking.best
+            folder, best = ResultsFolder(out, [source]), ranking.best
             folder.table(
                 "estimates", pd.DataFrame([{"model": name, **row} for name, one in fits.items() for row in one.rows()])
             )

@@ -22,7 +22,7 @@ from cellmotion.linking.base import Evidence, Linked, Linker, Scorer
 from cellmotion.linking.cleanup import Cleanup
 from cellmotion.linking.registry import DEFAULT_LINKER, LINKERS, SCORERS
 from cellmotion.pipeline.evidence import EvidenceOptions
-from cellmotion.pipeline.options import Accepted, input_files, recorded
+from cellmotion.pipeline.options import Accepted, input_files
 
 
 class LinkerChoice(Settings):
@@ -53,9 +53,10 @@ class LinkStep:
         linked = self.linker.link(points.canonical(), self.scorer, evidence)
         return replace(linked, tracks=self.cleanup.apply(linked.tracks))
 
-    def record(self, linked: Linked) -> dict[str, Any]:
-        names = {"linker": self.linker.name, "scorer": self.scorer and self.scorer.name}
-        return recorded(names, linked.linker, self.scorer, self.cleanup)
+    def settings(self, linker: Linker) -> dict[str, Any]:
+        """All of this step's, with those of `linker`, which may have been resolved."""
+        names = {"linker": linker.name, "scorer": self.scorer and self.scorer.name}
+        return names | dict(linker) | dict(self.scorer or {}) | dict(self.cleanup)
 
 
 def link(

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cellmotion.core.errors import InputError, reading
-from cellmotion.core.files import PathLike, existing, paths_among, read_json
+from cellmotion.core.files import PathLike, existing, paths_among
 from cellmotion.core.settings import Registry, Settings, refuse_unknown
-from cellmotion.core.version import FORMAT_VERSION, refuse_newer
 from cellmotion.pipeline.commands import COMMANDS
+from cellmotion.pipeline.record import read_record
 
 _PATH_SETTINGS = {"model", "images", "masks", "corrections", "scorer_model", "scores", "tracks", "start", "other"}
 
@@ -41,11 +43,7 @@ class Accepted:
     def _stored(self, path: Path) -> dict[str, Any]:
         """The file's plain keys, then the tables of the commands that this one includes, then its own."""
         if path.suffix.lower() == ".json":
-            record = read_json(path)
-            if not isinstance(record, dict) or not isinstance(record.get("settings"), dict):
-                raise InputError(f"{path} is no run.json. Give one, or a TOML file.")
-            refuse_newer(record.get("format_version", FORMAT_VERSION), path)
-            stored = {name: value for name, value in record["settings"].items() if name in self.names}
+            stored = {name: value for name, value in read_record(path)["settings"].items() if name in self.names}
         else:
             with reading(path, "Write each setting as name = value, with text in quotes."):
                 document = _plain_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
@@ -58,7 +56,7 @@ class Accepted:
                 stored |= _plain_keys(document.get(command, {}))
             if self.command in INCLUDED["run"]:  # one file serves run and each of its steps
                 from cellmotion.pipeline.link import LINK
-                from cellmotion.pipeline.run import RUN
+                from cellmotion.pipeline.plan import RUN
 
                 stored = {k: v for k, v in stored.items() if k in self.names or k not in RUN.names | LINK.names}
         return {
@@ -89,7 +87,9 @@ def recorded(*parts: Settings | Mapping[str, Any] | None) -> dict[str, Any]:
 
 def _storable(name: str, value: Any) -> Any:
     if isinstance(value, os.PathLike) or (name in _PATH_SETTINGS and paths_among([value])):
-        return str(Path(value).resolve())
+        return str(Path(value).expanduser().resolve())
+    if isinstance(value, np.generic):
+        return value.item()
     return value if isinstance(value, str | int | float | tuple | list | dict) else None
 
 

@@ -2,60 +2,53 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.calibration import Calibration
 from cellmotion.core.errors import InputError
-from cellmotion.core.files import PathLike, protect_inputs, write_json, write_text, written_whole
+from cellmotion.core.files import (
+    PARTIAL_PREFIX,
+    PathLike,
+    paths_among,
+    protect_inputs,
+    write_bytes,
+    write_json,
+    write_text,
+)
 from cellmotion.core.version import FORMAT_VERSION, __version__
 from cellmotion.io.tables.writing import write_csv
+from cellmotion.pipeline.record import RECORD, earlier_record, file_size, fingerprint
 from cellmotion.plots.style import render
 from cellmotion.report.page import Page, render_page
 
 if TYPE_CHECKING:
     import pandas as pd
 
-RECORD = "run.json"
-_SAMPLES, _SAMPLE_BYTES = 16, 2**16
-
-
-def fingerprint(path: Path) -> dict[str, Any]:
-    """Size, time of change and a hash. Of a file over 1 MB, 16 evenly spaced pieces are hashed."""
-    files = sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else [path]
-    digest, size, modified = hashlib.sha256(), 0, 0
-    for file in files:
-        status = file.stat()
-        size, modified = size + status.st_size, max(modified, status.st_mtime_ns)
-        with file.open("rb") as handle:
-            for offset in range(0, status.st_size, max(status.st_size // _SAMPLES, _SAMPLE_BYTES)):
-                handle.seek(offset)
-                digest.update(handle.read(_SAMPLE_BYTES))
-    return {
-        "path": str(path.resolve()),
-        "bytes": size,
-        "modified_ns": modified,
-        "sha256_of_samples": digest.hexdigest(),
-    }
+_SUPERSEDED = ".superseded.json"
+"""The earlier run.json, while its results are being replaced."""
 
 
 class ResultsFolder:
     """Writes each file whole, and never over an input. A folder with a run.json is complete."""
 
-    def __init__(self, path: PathLike, inputs: Iterable[Path]) -> None:
-        self.path, self.inputs = Path(path).expanduser(), list(inputs)
+    def __init__(self, path: PathLike, inputs: Iterable[object]) -> None:
+        """Of `inputs`, those count that name a file or folder."""
+        self.path, self.inputs = Path(path).expanduser(), paths_among(inputs)
+        self._written: list[str] = []
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Give a folder for --out.")
-        with written_whole(self.path / ".writable") as probe:  # fail before the work, not after it
-            probe.touch()
-        (self.path / ".writable").unlink()
+        write_bytes(probe := self.path / ".writable", b"")  # fail before the work, not after it
+        probe.unlink()
 
     def file(self, name: str) -> Path:
         """The path for an output that is about to be written."""
         protect_inputs([self.path / name], self.inputs)
-        (self.path / RECORD).unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            (self.path / RECORD).replace(self.path / _SUPERSEDED)
+        self._written.append(name)
         return self.path / name
 
     def table(self, name: str, table: pd.DataFrame, calibration: Calibration | None = None) -> None:
@@ -68,13 +61,13 @@ class ResultsFolder:
         """The page, and each of its figures as PNG and SVG."""
         svgs = {}
         for picture in page.pictures:
-            for kind in ("png", "svg"):
-                svgs[picture.name] = render(picture.drawn, kind)
-                with written_whole(self.file(f"figures/{picture.name}.{kind}")) as partial:
-                    partial.write_bytes(svgs[picture.name])
+            write_bytes(self.file(f"figures/{picture.name}.png"), render(picture.drawn, "png"))
+            svgs[picture.name] = render(picture.drawn, "svg")
+            write_bytes(self.file(f"figures/{picture.name}.svg"), svgs[picture.name])
         write_text(self.file(name), render_page(page, svgs, notices, settings))
 
     def finish(self, command: str, settings: Mapping[str, Any], **details: Any) -> None:
+        self._tidy(command)
         record = {
             "format_version": FORMAT_VERSION,
             "version": __version__,
@@ -82,5 +75,22 @@ class ResultsFolder:
             "seed": settings.get("seed"),
             "settings": settings,
             "inputs": [fingerprint(path) for path in self.inputs],
+            "outputs": {name: file_size(self.path / name) for name in self._written},
         }
-        write_json(self.file(RECORD), record | details)
+        write_json(self.path / RECORD, record | details)
+        (self.path / _SUPERSEDED).unlink(missing_ok=True)
+
+    def _tidy(self, command: str) -> None:
+        """Remove what a kill left behind, and earlier results that would pass for part of these."""
+        earlier = earlier_record(self.path / _SUPERSEDED)
+        sizes = earlier.get("outputs", {}) if earlier.get("command") == command else {}
+        inputs = {path.resolve() for path in self.inputs}
+        for path in (*self.path.glob("*"), *self.path.glob("figures/*")):
+            name = path.relative_to(self.path).as_posix()
+            outdated = name not in self._written and sizes.get(name) == file_size(path) and path.resolve() not in inputs
+            if path.is_file() and (outdated or (path.name.startswith(PARTIAL_PREFIX) and self._was_ours(path))):
+                path.unlink()
+
+    def _was_ours(self, partial: Path) -> bool:
+        """Another command may be writing into this folder right now."""
+        return any(partial.name.endswith(f"-{Path(name).name}") for name in (*self._written, RECORD, ".writable"))

@@ -1,54 +1,42 @@
-"""One movie, from its file to a results folder."""
+"""One movie, from its plan to a results folder. Whatever the folder already holds of that plan is kept."""
 
 from __future__ import annotations
 
 import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from cellmotion.core.errors import require
+from cellmotion.core.detections import Detections
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike, written_whole
-from cellmotion.core.movie import Movie
-from cellmotion.core.notices import collect_notices, notify
-from cellmotion.core.settings import Settings, setting
+from cellmotion.core.files import written_whole
+from cellmotion.core.notices import collect_notices, inform, notify
 from cellmotion.core.tracks import Tracks
 from cellmotion.detection.masks import Masks
-from cellmotion.io.movies.options import MovieOptions
+from cellmotion.io.reading import as_detections, as_tracks
 from cellmotion.io.writing import write_rows
-from cellmotion.linking.base import Evidence
-from cellmotion.linking.cleanup import Cleanup, as_seen
-from cellmotion.motion.analysis import Analyser, Analysis
+from cellmotion.linking.base import Evidence, Linked
+from cellmotion.linking.cleanup import as_seen
+from cellmotion.motion.analysis import Analysis
 from cellmotion.motion.quality import quality_flags
 from cellmotion.pipeline.analyze import write_analysis
-from cellmotion.pipeline.detect import DETECT, DetectStep
 from cellmotion.pipeline.evidence import labelled
-from cellmotion.pipeline.link import LINK, LinkerChoice, LinkStep
-from cellmotion.pipeline.options import Accepted, input_files, recorded
-from cellmotion.pipeline.presets import PresetChoice, with_preset
+from cellmotion.pipeline.options import recorded
+from cellmotion.pipeline.plan import Plan
+from cellmotion.pipeline.record import RECORD, earlier_record, file_size
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.plots.video import Overlay, save_video
-from cellmotion.report.linking import linking_sections
-from cellmotion.report.motion import headline, motion_sections
-from cellmotion.report.page import Page
+from cellmotion.report.movie import movie_page
 from cellmotion.report.player import player_data
 
-_drawing = threading.Lock()  # Matplotlib's state is global, and a cluster's worker may have several threads
+POINTS, TRACKS, THUMBNAIL = "points.csv", "tracks.csv", "thumbnail.jpg"
 
-
-class VideoChoice(Settings):
-    video: Literal["gif", "webp", "mp4"] | None = setting(None, "Also save the overlay as a gif, webp or mp4 video.")
-
-
-RUN = Accepted(
-    "run",
-    (*DETECT.groups, LinkerChoice, Cleanup, Analyser, PresetChoice, VideoChoice),
-    DETECT.registries + LINK.registries,
-)
+_linking = threading.Lock()  # it takes the most memory, so movies take turns at it
 
 
 @dataclass(frozen=True)
@@ -59,87 +47,107 @@ class RunResult:
     summary: dict[str, Any]
 
 
-def run_movie(
-    movie: Movie,
-    out: PathLike,
-    reading: MovieOptions,
-    options: dict[str, Any],
-    workers: Workers,
-    notices: list[str],
-    origin: dict[str, Any],
-) -> RunResult:
-    """`options` holds all but the movie's own, `notices` what was said while opening it, and `origin` what run.json
-    needs to repeat or recognise this run.
-    """
-    inputs, images = [*movie.sources, *input_files(options)], options.get("images")
-    options = with_preset(options, movie)
-    detecting, linking = DetectStep.take(options, movie, reading), LinkStep.take(options)
-    analyser, video = Analyser.take(options), VideoChoice.take(options).video
-    RUN.finish(options)
-    if video == "mp4":
-        require("imageio_ffmpeg", "video")
-    folder = ResultsFolder(out, inputs)
-    clock = [time.perf_counter()]
+def finished_record(plan: Plan, out: Path) -> dict[str, Any] | None:
+    """The folder's run.json, if it holds all the results of this plan."""
+    record = _record_of(plan, out, "results")
+    return record if record and all(file_size(out / name) for name in record["outputs"]) else None
+
+
+def _record_of(plan: Plan, out: Path, stage: str) -> dict[str, Any] | None:
+    record = earlier_record(out / RECORD)
+    same = plan.keys[stage] is not None and record.get("keys", {}).get(stage) == plan.keys[stage]
+    return record if same and not plan.choice.fresh else None
+
+
+def run_movie(plan: Plan, out: Path, workers: Workers) -> RunResult:
+    if (record := finished_record(plan, out)) is None:
+        return _run(plan, ResultsFolder(out, plan.inputs), workers)
+    inform(f"{out} already holds these results. To make them again, give --fresh.")
+    for notice in record["notices"]:
+        notify(notice)
+    tracks = replace(as_tracks(out / TRACKS), calibration=plan.movie.calibration)
+    summary = record["summary"] | {"report": str(out / "report.html")}
+    return RunResult(out, tracks, plan.analyser.analyse(tracks, plan.movie.frames, workers), summary)
+
+
+def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
+    movie, seconds = plan.movie, {}
+
+    @contextmanager
+    def timed(stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        seconds[stage] = round(time.perf_counter() - started, 2)
+
     with collect_notices() as said:
         if missing := movie.calibration.missing():
             notify(missing)
-        points, detector = detecting.apply(movie, workers)
-        clock.append(time.perf_counter())
-        linked = linking.apply(points, _evidence(movie, detecting, workers))
-        clock.append(time.perf_counter())
-    tracks = linked.tracks
-    write_rows(points, folder.file("points.csv"))
-    write_rows(tracks, folder.file("tracks.csv"))
-    analysis = analyser.analyse(tracks, movie.frames, workers)
-    write_analysis(folder, analysis)
-    choice = {"detector": detector.name, "images": images}
-    settings = recorded(choice, detector, linking.record(linked), analyser, reading, {"video": video})
-    flags, shown = quality_flags(tracks, np.asarray(movie.frames)), (as_seen(tracks), detecting.images or movie)
-    player = player_data(*shown, workers, linked.corrections)
-    with _drawing:
-        sections = [*motion_sections(analysis), *linking_sections(tracks, linked.learned)]
-        page = Page(movie.name, _describe(movie), sections, headline(analysis), player)
-        folder.report(page, notices + said + [f"Worth a look: {flag}." for flag in flags], settings)
-    with written_whole(folder.file("thumbnail.jpg")) as partial:
-        Overlay(*shown, 480).picture(movie.frames[-1]).save(partial)
-    if video is not None:
-        save_video(*shown, folder.file(f"overlay.{video}"), workers)
-    clock.append(time.perf_counter())
-    summary = {
-        "movie": movie.name,
-        "frames": len(movie),
-        "detections": len(points),
-        **analysis.summary(),
-        "report": str(folder.path / "report.html"),
-    }
-    seconds = {
-        stage: round(b - a, 2) for stage, a, b in zip(("detect", "link", "rest"), clock, clock[1:], strict=False)
-    }
+        with timed("detect"):
+            points, detection = _points(plan, folder.path, workers)
+        with _linking, timed("link"):
+            linked = plan.linking.apply(points, _evidence(plan, workers))
+    with timed("rest"):
+        tracks, notices = linked.tracks, plan.notices + said
+        write_rows(points, folder.file(POINTS))
+        write_rows(tracks, folder.file(TRACKS))
+        analysis = plan.analyser.analyse(tracks, movie.frames, workers)
+        write_analysis(folder, analysis)
+        linking = plan.linking.settings(linked.linker)
+        settings = recorded(detection["settings"], linking, plan.analyser, plan.reading, {"video": plan.choice.video})
+        flags = quality_flags(tracks, np.asarray(movie.frames))
+        _show(plan, folder, linked, analysis, notices + [f"Worth a look: {flag}." for flag in flags], settings, workers)
+    summary = {"movie": movie.name, "frames": len(movie), "detections": len(points), **analysis.summary()}
+    summary["report"] = str(folder.path / "report.html")
     folder.finish(
         "run",
         settings,
+        source=plan.source,
+        keys=plan.keys,
         calibration=movie.calibration,
         summary=summary,
+        detection=detection,
         learned=linked.learned,
-        notices=notices + said,
+        notices=notices,
         flags=flags,
         seconds=seconds,
-        **origin,
     )
     return RunResult(folder.path, tracks, analysis, summary)
 
 
-def _evidence(movie: Movie, detecting: DetectStep, workers: Workers) -> Evidence:
-    if isinstance(detecting.detector, Masks):
-        return Evidence(labelled(movie, detecting.detector), detecting.images, workers)
-    return Evidence(None, movie, workers)
+def _points(plan: Plan, out: Path, workers: Workers) -> tuple[Detections, dict[str, Any]]:
+    """The detections, and what run.json keeps of how they were found."""
+    record = _record_of(plan, out, "points")
+    if record and file_size(out / POINTS) == record["outputs"][POINTS]:
+        inform("Keeping the cells that were found before, since the movie and the detector are the same.")
+        for notice in record["detection"]["notices"]:
+            notify(notice)
+        return replace(as_detections(out / POINTS), calibration=plan.movie.calibration), record["detection"]
+    with collect_notices() as notices:
+        points, detector = plan.detecting.apply(plan.movie, workers)
+    settings = recorded({"detector": detector.name, "images": plan.detecting.choice.images}, detector)
+    return points, {"settings": settings, "notices": notices}
 
 
-def _describe(movie: Movie) -> str:
-    view = movie.calibration
-    parts = [f"{len(movie)} frames of {' × '.join(map(str, movie.shape[::-1]))} pixels"]
-    if view.pixel_size:
-        parts.append(f"{view.pixel_size[-1]:g} {view.length_label} a pixel")
-    if view.frame_interval:
-        parts.append(f"a frame every {view.frame_interval:g} {view.time_label}")
-    return " · ".join(parts)
+def _evidence(plan: Plan, workers: Workers) -> Evidence:
+    if isinstance(detector := plan.detecting.detector, Masks):
+        return Evidence(labelled(plan.movie, detector), plan.detecting.images, workers)
+    return Evidence(None, plan.movie, workers)
+
+
+def _show(
+    plan: Plan,
+    folder: ResultsFolder,
+    linked: Linked,
+    analysis: Analysis,
+    notices: list[str],
+    settings: dict[str, Any],
+    workers: Workers,
+) -> None:
+    """The report, the thumbnail and any video."""
+    tracks, backdrop = as_seen(linked.tracks), plan.detecting.images or plan.movie
+    player = player_data(tracks, backdrop, workers, linked.corrections)
+    folder.report(movie_page(plan.movie, analysis, linked.learned, player), notices, settings)
+    with written_whole(folder.file(THUMBNAIL)) as partial:
+        Overlay(tracks, backdrop, 480).picture(backdrop.frames[-1]).save(partial)
+    if plan.choice.video is not None:
+        save_video(tracks, backdrop, folder.file(f"overlay.{plan.choice.video}"), workers)

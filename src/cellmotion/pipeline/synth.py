@@ -9,7 +9,7 @@ from cellmotion.core import units
 from cellmotion.core.calibration import CalibrationOptions
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers, ordered_map
-from cellmotion.core.files import PathLike, paths_among
+from cellmotion.core.files import PathLike
 from cellmotion.core.progress import progress
 from cellmotion.core.settings import Settings, flag, setting
 from cellmotion.core.tracks import Tracks
@@ -57,7 +57,7 @@ def synth(
     filmed = microscope.film(_calibrated(tracks, scale), rng)
     if out is None:
         return filmed
-    folder = ResultsFolder(out, paths_among([choice.tracks]))
+    folder = ResultsFolder(out, [choice.tracks])
     # A file counts its frames from 0.
     truth = replace(filmed.truth, frame=filmed.truth.frame - filmed.movie.frames[0])
     write_rows(truth, folder.file("truth.csv"))

@@ -26,7 +26,7 @@ from cellmotion.pipeline.detect import DETECT, DetectStep
 from cellmotion.pipeline.evidence import EvidenceOptions
 from cellmotion.pipeline.link import LINK, LinkStep
 from cellmotion.pipeline.options import Accepted, input_files, recorded
-from cellmotion.pipeline.run import RUN
+from cellmotion.pipeline.plan import RUN
 from cellmotion.study.tuning import Search, space_of
 
 if TYPE_CHECKING:

@@ -7,9 +7,10 @@ import io
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from cellmotion.core.files import PathLike, written_whole
+from cellmotion.core.files import PathLike, write_bytes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -84,8 +85,7 @@ def render(drawn: Axes | Figure, kind: str) -> bytes:
 
 def save(drawn: Axes | Figure, path: PathLike) -> None:
     """Write the whole figure, in the format that the name ends in: png, svg or pdf."""
-    with written_whole(path) as partial:
-        partial.write_bytes(render(drawn, partial.suffix[1:]))
+    write_bytes(path, render(drawn, Path(path).suffix[1:]))
 
 
 def plain_log_ticks(*axes: Any) -> None:

@@ -16,7 +16,7 @@ from cellmotion.core.tracks import Tracks
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.motion.kinematics import frame_step, has_velocities
-from cellmotion.study.design import Entry
+from cellmotion.study.design import Entry, refuse_repeats
 
 SAME_INTERVAL = 0.02
 _MOST_THINNING = 6
@@ -34,6 +34,7 @@ class Sample:
 
 def load_samples(entries: list[Entry], options: TableOptions) -> list[Sample]:
     """A sample for each movie."""
+    refuse_repeats((entry.source, None) for entry in entries)
     samples = []
     for entry in progress(entries, "Reading tracks", len(entries)):
         source = existing(entry.source) if isinstance(entry.source, Path) else entry.source

@@ -1,14 +1,17 @@
 """Opening whatever a user calls a movie."""
 
 import glob
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cellmotion.core.errors import InputError, reading
-from cellmotion.core.files import existing, is_path
+from cellmotion.core.files import absolute, are_paths, existing, is_path
 from cellmotion.core.movie import Movie
+from cellmotion.core.notices import muted
 from cellmotion.core.settings import refuse_unknown
 from cellmotion.io.movies.assemble import movies_of
 from cellmotion.io.movies.axes import resolve_axes
@@ -40,11 +43,33 @@ def single_movie(source: Any, options: MovieOptions) -> Movie:
 
 def open_movies(source: Any, options: MovieOptions) -> list[Movie]:
     """A movie for each stage position in `source`."""
-    if isinstance(source, Movie):
-        movies = [source]
-    else:
-        movies = [movie for stack in _stacks(source) for movie in movies_of(stack, resolve_axes(stack, options.axes))]
+    movies = [source] if isinstance(source, Movie) else _movies(source, options.axes)
+    if are_paths(source):
+        movies = [replace(m, read=_FileFrames(absolute(source), options.axes, k, m.read)) for k, m in enumerate(movies)]
     return [options.apply(movie) for movie in options.chosen(movies)]
+
+
+@dataclass
+class _FileFrames:
+    """Reads a movie's frames. Sent to a cluster, it carries the path, and opens the file again there."""
+
+    source: Any
+    axes: str | None
+    position: int
+    read: Callable[[int], np.ndarray] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _FileFrames, (self.source, self.axes, self.position)
+
+    def __call__(self, frame: int) -> np.ndarray:
+        if self.read is None:
+            with muted():
+                self.read = _movies(self.source, self.axes)[self.position].read
+        return self.read(frame)
+
+
+def _movies(source: Any, axes: str | None) -> list[Movie]:
+    return [movie for stack in _stacks(source) for movie in movies_of(stack, resolve_axes(stack, axes))]
 
 
 def image_files(path: Path) -> list[Path]:

@@ -117,6 +117,11 @@ def read_columns(source: Any, layouts: Sequence[Sequence[str]], text_columns: Se
         )
     table = table.set_axis(plain(table.columns), axis=1)
     table = table.loc[:, ~table.columns.duplicated()]
-    return table[
-        table.astype(object).map(lambda cell: str(cell).strip() not in ("", "nan", "<NA>", "None")).any(axis=1)
-    ]
+    return table[~table.astype(object).map(is_blank).all(axis=1).astype(bool)]
+
+
+def is_blank(cell: object) -> bool:
+    """Only what is empty counts: a condition may well be called None or NA."""
+    import pandas as pd
+
+    return not cell.strip() if isinstance(cell, str) else pd.isna(cell) is True

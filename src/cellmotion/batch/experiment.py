@@ -1,0 +1,94 @@
+"""Running many movies, and drawing them together in a table, a comparison and an index."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cellmotion.batch.jobs import Job
+from cellmotion.core.errors import InputError
+from cellmotion.core.executor import Workers, as_executor, ordered_map, thread_count
+from cellmotion.core.notices import collect_notices, inform, notify
+from cellmotion.core.progress import progress
+from cellmotion.pipeline.compare import compare
+from cellmotion.pipeline.results import ResultsFolder
+from cellmotion.pipeline.run import THUMBNAIL, TRACKS
+from cellmotion.report.experiment import Outcome, index_page
+from cellmotion.study.comparison import Comparison
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COMPARISON = "comparison"
+_MOVIES_AT_ONCE = 2  # one's detection fills the cores that the other's linking and drawing leave idle
+
+
+@dataclass(frozen=True)
+class Experiment:
+    folder: Path
+    movies: list[Outcome]
+    comparison: Comparison | None
+    """For a design with two or more conditions."""
+    failures: dict[str, str]
+    """The reason for each movie that failed, and for the comparison if it did."""
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        counts = {"movies": len(self.movies), "already_done": sum(one.kept for one in self.movies)}
+        flags = {one.folder.name: "; ".join(one.flags) for one in self.movies if one.flags}
+        troubles = {name: listed for name, listed in (("flagged", flags), ("failed", self.failures)) if listed}
+        return counts | troubles | {"index": str(self.folder / "index.html")}
+
+
+def run_experiment(
+    jobs: list[Job], folder: ResultsFolder, source: Any, settings: dict[str, Any], workers: Workers
+) -> Experiment:
+    """`source` and `settings` are what run.json needs to repeat it."""
+    movies = list(progress(_outcomes(jobs, workers), "Movies", len(jobs)))
+    failures, comparison = {one.folder.name: one.error for one in movies if one.error}, None
+    folder.table("movies", table := _table(movies))
+    with collect_notices() as notices:
+        if table["condition"].nunique() > 1:
+            try:
+                comparison = _compare(table, folder.path, thread_count(workers))
+            except InputError as error:
+                failures[COMPARISON] = str(error)
+                notify(f"The conditions could not be compared: {error}")
+    page = index_page(folder.path.name, movies, THUMBNAIL, COMPARISON if comparison else None)
+    folder.report(page, notices, settings, "index.html")
+    folder.finish("run", settings, source=source, failures=failures)
+    return Experiment(folder.path, movies, comparison, failures)
+
+
+def _outcomes(jobs: list[Job], workers: Workers) -> Iterator[Outcome]:
+    spread = as_executor(workers) or min(thread_count(workers), _MOVIES_AT_ONCE)
+    for done, one in enumerate(ordered_map(Job.attempt, jobs, spread, if_lost=Job.failure), 1):
+        if one.error:
+            notify(f"{one.name} failed: {one.error}")
+        else:
+            inform(f"{one.name} {'was already' if one.kept else 'is'} done ({done} of {len(jobs)}).")
+        yield one
+
+
+def _table(movies: list[Outcome]) -> pd.DataFrame:
+    import pandas as pd
+
+    def row(one: Outcome) -> dict[str, Any]:
+        design = {"file": None if one.error else f"{one.folder.name}/{TRACKS}"}
+        design |= {"condition": one.condition, "replicate": one.replicate, "movie": one.name}
+        figures = {name: value for name, value in one.summary.items() if name not in ("movie", "report", "wound")}
+        wound = one.summary.get("wound")
+        figures |= {f"wound_{name}": value for name, value in wound.items()} if isinstance(wound, dict) else {}
+        return design | {"flags": "; ".join(one.flags), "error": one.error} | figures
+
+    return pd.DataFrame(map(row, movies))
+
+
+def _compare(table: pd.DataFrame, folder: Path, threads: int) -> Comparison:
+    done = table[table["error"].isna()]
+    if done["condition"].nunique() < 2:
+        raise InputError("Fewer than two conditions have a finished movie. Mend those that failed, and run again.")
+    design = done[["condition", "replicate"]].assign(file=[folder / name for name in done["file"]])
+    return compare(design, folder / COMPARISON, workers=threads)

@@ -1,0 +1,52 @@
+"""The index of an experiment."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cellmotion.report.page import Card, Fact, Page, Section
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a movie went. `error` is None unless it failed."""
+
+    name: str
+    folder: Path
+    condition: str = ""
+    replicate: str = ""
+    summary: dict[str, Any] = field(default_factory=dict)
+    flags: list[str] = field(default_factory=list)
+    error: str | None = None
+    kept: bool = False
+    """Whether an earlier run had already done it."""
+
+
+def index_page(title: str, movies: Sequence[Outcome], thumbnail: str, comparison: str | None) -> Page:
+    """`thumbnail` is a file in each movie's folder, and `comparison` the folder of that, if there is one."""
+    failed = [one for one in movies if one.error]
+    flagged = [one for one in movies if one.flags]
+    sections = []
+    if comparison:
+        link = Card("Open the comparison", f"{comparison}/report.html")
+        sections.append(Section("Conditions", "Movies that failed are left out." if failed else "", cards=[link]))
+    if failed:
+        cards = [Card(one.name, text=_group(one), warnings=[f"Failed: {one.error}"]) for one in failed]
+        sections.append(Section("Failures", "Mend the cause and run again: finished movies are kept.", cards=cards))
+    if cards := [_card(one, thumbnail) for one in movies if not one.error]:
+        sections.append(Section("Movies", "Each picture shows the last frame with its tracks.", cards=cards))
+    facts = [Fact("Movies", len(movies)), Fact("Flagged", len(flagged)), Fact("Failed", len(failed))]
+    return Page("Experiment", title, sections, facts)
+
+
+def _group(movie: Outcome) -> str:
+    return f"{movie.condition}, replicate {movie.replicate}" if movie.condition else ""
+
+
+def _card(movie: Outcome, thumbnail: str) -> Card:
+    parts = [_group(movie), f"{movie.summary['frames']} frames", f"{movie.summary['tracks']:,} tracks"]
+    folder, text = movie.folder.name, " · ".join(filter(None, parts))
+    return Card(movie.name, f"{folder}/report.html", f"{folder}/{thumbnail}", text, movie.flags)

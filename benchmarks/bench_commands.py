@@ -12,7 +12,7 @@ LINES = [
     "synth --size {side},{side} --count {cells} --frames {frames} --mitosis 0 --apoptosis 0 --seed 77 -o in",
     "detect in/movie.tif -o points.csv",
     "link points.csv -o tracks.csv",
-    "run in/movie.tif -o run",
+    "run in/movie.tif -o run --fresh",
     "convert tracks.csv tracks.xml",
     "evaluate tracks.csv run/tracks.csv",
     "tune points.csv tracks.csv --linker crocker-grier -o tuned.toml",

@@ -110,3 +110,9 @@ def test_link_scores_equal_the_yardsticks(data):
     truth = data / "linking" / "epidermis.truth.csv"
     ours, theirs = cm.evaluate(tracks, truth).scores, yardstick(data).links(tracks.to_dataframe(), pd.read_csv(truth))
     assert {name: ours[name] for name in theirs} == pytest.approx(theirs)
+
+
+def test_each_score_by_itself_is_the_one_among_all():
+    truth = cm.synth(frames=14, mitosis=0.03).truth
+    result = cm.evaluate(cm.link(truth.to_dataframe()[["frame", "y", "x"]], linker="greedy"), truth)
+    assert {name: result.score(name) for name in result.scores} == result.scores

@@ -60,7 +60,7 @@ def test_a_bad_movie_stops_no_other_and_a_blank_frame_is_flagged(design, tmp_pat
 
 def test_a_kill_and_a_full_disk_lose_nothing(design, tmp_path, monkeypatch):
     movies, out = [tmp_path / "a.tif", tmp_path / "b.tif"], tmp_path / "out"
-    script = "import sys, cellmotion as cm; cm.run(sys.argv[2:], sys.argv[1], detector='blob', diameter=11)"
+    script = "import sys, cellmotion as cm; cm.run(sys.argv[2:], sys.argv[1], detector='blob', diameter=11, workers=1)"
     with subprocess.Popen([sys.executable, "-c", script, out, *movies]) as process:
         while not (out / "b/points.csv").exists() and process.poll() is None:
             time.sleep(0.01)

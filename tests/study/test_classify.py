@@ -1,6 +1,8 @@
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import persistent_walks
+from scipy.special import softmax
 
 import cellmotion as cm
 
@@ -54,3 +56,17 @@ def test_a_damaged_classifier_is_refused(tmp_path):
     (tmp_path / "m.json").write_text('{"format_version": 1}')
     with pytest.raises(cm.InputError, match="Cannot read the classifier"):
         cm.classify(persistent_walks(1, 1, 0), model=tmp_path / "m.json")
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_regression_equals_scikit_learn_s(classes):
+    from sklearn.linear_model import LogisticRegression
+
+    from cellmotion.study.softmax import fit_softmax
+
+    rng, freedoms = np.random.default_rng(classes), (0.003, 0.3, 30)
+    labels = rng.choice(classes, 300, p=rng.dirichlet(np.full(classes, 8)))
+    x = np.c_[rng.normal(size=(300, 5)) + 1.5 * rng.normal(size=(classes, 5))[labels], np.ones(300)]
+    for freedom, weights in zip(freedoms, fit_softmax(x, labels, classes, freedoms), strict=True):
+        peer = LogisticRegression(C=freedom, class_weight="balanced", tol=1e-9, max_iter=5000).fit(x[:, :-1], labels)
+        np.testing.assert_allclose(softmax(x @ weights.T, axis=1), peer.predict_proba(x[:, :-1]), atol=1e-3)

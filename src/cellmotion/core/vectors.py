@@ -7,6 +7,8 @@ import numpy as np
 
 def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Along the last axis."""
+    if a.shape[-1] == 2:  # twice as fast as any reduction over so short an axis
+        return np.asarray(a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1])
     return np.asarray(np.einsum("...k,...k->...", a, b))
 
 
@@ -21,7 +23,7 @@ def directions(vectors: np.ndarray) -> np.ndarray:
 
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Row by row. In 2D it has one column, positive from x toward y."""
-    return np.asarray(a[:, 1:] * b[:, :1] - a[:, :1] * b[:, 1:] if a.shape[1] == 2 else np.cross(a, b))
+    return np.asarray(a[..., 1:] * b[..., :1] - a[..., :1] * b[..., 1:] if a.shape[-1] == 2 else np.cross(a, b))
 
 
 def turned(headings: np.ndarray, angles: np.ndarray, rng: np.random.Generator) -> np.ndarray:

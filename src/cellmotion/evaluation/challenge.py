@@ -13,18 +13,17 @@ _ADD_LINK, _DELETE_LINK, _CHANGE_LINK = 1.5, 1, 1
 
 def challenge_scores(matched: Matched) -> dict[str, float]:
     """A detection with fewer tracks than true cells needs splitting, and its links count as absent."""
-    size = max(matched.found.node.max(initial=0), matched.true.node.max(initial=0)) + 1
-    found, true = (np.bincount(side.node, minlength=size) for side in (matched.found, matched.true))
+    found, true = matched.counts
     spare = 0 if matched.partial else np.maximum(found - true, 0).sum()
     cells = _ADD_CELL * true[found == 0].sum() + _SPLIT * np.maximum(true - found, 0)[found > 0].sum()
     cells += _DELETE_CELL * spare
 
-    sound, links = (found >= true) & (true > 0), matched.links
-    links = links[sound[links.source] & sound[links.target]]
-    right = links[links.side == "both"]
-    true_links = len(matched.true.links)
-    edits = _ADD_LINK * (true_links - len(right)) + _DELETE_LINK * (links.side == "found").sum()
-    edits += _CHANGE_LINK * (right.branches_found != right.branches_true).sum()
+    links, verdicts, sound = matched.found.links, matched.verdicts, (found >= true) & (true > 0)
+    counted = sound[links.source] & sound[links.target]
+    right, true_links = counted[verdicts.right], len(matched.true.links.source)
+    changed = right & (links.branches[verdicts.right] != matched.true.links.branches[verdicts.met])
+    edits = _ADD_LINK * (true_links - right.sum()) + _DELETE_LINK * counted[verdicts.wrong].sum()
+    edits += _CHANGE_LINK * changed.sum()
 
     def score(cost: float, from_nothing: float) -> float:
         return float(1 - min(cost, from_nothing) / from_nothing) if from_nothing else np.nan

@@ -15,14 +15,13 @@ if TYPE_CHECKING:
 
 def _judged_divisions(matched: Matched) -> dict[tuple[int, frozenset[int]], int]:
     """With a partial truth, only the divisions of annotated cells."""
-    annotated = set(matched.true.links.source) if matched.partial else None
+    annotated = set(matched.true.links.source.tolist()) if matched.partial else None
     return {key: row for key, row in matched.found.divisions.items() if annotated is None or key[0] in annotated}
 
 
 def link_scores(matched: Matched) -> dict[str, float]:
     """`link_errors` counts missed and wrong links per 100 true ones. A division is right only with both daughters."""
-    count = matched.links.side.value_counts()
-    right, wrong, missed = (int(count.get(side, 0)) for side in ("both", "found", "true"))
+    right, wrong, missed = map(len, (matched.verdicts.right, matched.verdicts.wrong, matched.verdicts.missed))
     links = Tally(right, right + wrong, right + missed)
     found, true = _judged_divisions(matched).keys(), matched.true.divisions.keys()
     return {
@@ -64,7 +63,7 @@ def followed(matched: Matched, lag: int) -> float:
 def error_free_frames(matched: Matched) -> float:
     """The mean number of frames for which a cell is followed before an error or its own end."""
     true = matched.true
-    missed = matched.links[matched.links.side == "true"].row_true.to_numpy(int)
+    missed = true.links.later[matched.verdicts.missed]
     breaks = np.isin(missed, true.tracks.starts, invert=True).sum()
     spans = true.tracks.frame[true.tracks.starts[1:] - 1] - true.tracks.frame[true.tracks.starts[:-1]] + 1
     return float(spans.sum() / (len(spans) + breaks)) if len(spans) else np.nan
@@ -74,11 +73,11 @@ def error_table(matched: Matched) -> pd.DataFrame:
     """Each error's kind, frame and place. A link is listed where it ends, and a division at the mother."""
     import pandas as pd
 
-    found, true, links = matched.found, matched.true, matched.links
+    found, true = matched.found, matched.true
     divisions = _judged_divisions(matched)
     rows = [
-        ("wrong link", found, links[links.side == "found"].row_found),
-        ("missed link", true, links[links.side == "true"].row_true),
+        ("wrong link", found, found.links.later[matched.verdicts.wrong]),
+        ("missed link", true, true.links.later[matched.verdicts.missed]),
         ("false division", found, [row for key, row in divisions.items() if key not in true.divisions]),
         ("missed division", true, [row for key, row in true.divisions.items() if key not in divisions]),
         ("false cell", found, [] if matched.partial else np.flatnonzero(~np.isin(found.node, true.node))),

@@ -2,23 +2,37 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cellmotion.core import units
-from cellmotion.core.errors import InputError, some
-from cellmotion.core.neighbours import nearest_distances
-from cellmotion.core.rows import Rows
+from cellmotion.core.rows import groups, run_starts
 from cellmotion.core.tracks import Tracks
-from cellmotion.evaluation.points import match_rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_FRAMES_IN_A_MOVIE = 2**32
+
+@dataclass(frozen=True)
+class Links:
+    """Each link's nodes and rows, and whether it is part of a division, or of any division or merge."""
+
+    source: np.ndarray
+    target: np.ndarray
+    earlier: np.ndarray
+    later: np.ndarray
+    divides: np.ndarray
+    branches: np.ndarray
+
+    def keys(self, nodes: int, copies: int) -> np.ndarray:
+        """A number for each. Where cells travel together, the copies of their link are numbered in turn."""
+        pair = self.source * nodes + self.target
+        order = np.argsort(pair, kind="stable")
+        starts, copy = run_starts(pair[order]), np.empty(len(pair), np.int64)
+        copy[order] = np.arange(len(pair)) - np.repeat(starts[:-1], np.diff(starts))
+        return np.asarray(pair * copies + copy)
 
 
 @dataclass(frozen=True)
@@ -36,23 +50,27 @@ class Side:
         return pd.DataFrame({"track": self.tracks.index, "node": self.node, "moment": self.moment})
 
     @cached_property
-    def links(self) -> pd.DataFrame:
-        """Source and target node, the later row, and which `copy` of that link it is where cells travel together."""
-        import pandas as pd
-
-        source, target = self.tracks.links
-        children, parents = (np.bincount(end, minlength=len(self.node))[end] for end in (source, target))
-        links = pd.DataFrame(
-            {"source": self.node[source], "target": self.node[target], "row": target, "from_row": source}
-        )
-        links = links.assign(divides=children > 1, branches=(children > 1) | (parents > 1))
-        return links.assign(copy=links.groupby(["source", "target"]).cumcount())
+    def links(self) -> Links:
+        earlier, later = self.tracks.links
+        children, parents = (np.bincount(end, minlength=len(self.node))[end] for end in (earlier, later))
+        return Links(self.node[earlier], self.node[later], earlier, later, children > 1, (children > 1) | (parents > 1))
 
     @cached_property
     def divisions(self) -> dict[tuple[int, frozenset[int]], int]:
         """The mother's and the daughters' nodes, and the mother's last row."""
-        mothers = self.links[self.links.divides].groupby("from_row").target
-        return {(int(self.node[row]), frozenset(daughters)): int(row) for row, daughters in mothers}
+        mother, daughter = self.links.earlier[self.links.divides], self.links.target[self.links.divides]
+        pairs = zip(*groups(mother), strict=True)
+        return {(int(self.node[row]), frozenset(daughter[own].tolist())): int(row) for row, own in pairs}
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Indices into each side's links. `right` of the found ones pairs with `met` of the true ones."""
+
+    right: np.ndarray
+    met: np.ndarray
+    wrong: np.ndarray
+    missed: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -69,105 +87,19 @@ class Matched:
         return self.true.rows.merge(self.found.rows[["track", "node"]], on="node", suffixes=("_true", "_found"))
 
     @cached_property
-    def links(self) -> pd.DataFrame:
-        """Every link that can be judged, with `side` both, found or true."""
-        links = self.found.links.merge(
-            self.true.links, "outer", on=["source", "target", "copy"], suffixes=("_found", "_true"), indicator="side"
-        )
-        links["side"] = links.side.map({"both": "both", "left_only": "found", "right_only": "true"})
-        if not self.partial:
-            return links
-        # A link beside a right one may be that of an unannotated cell in the same detection.
-        missed = links[links.side == "true"]
-        return links[(links.side != "found") | links.source.isin(missed.source) | links.target.isin(missed.target)]
+    def counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """How many found, and how many true rows are at each node."""
+        size = max(self.found.node.max(initial=0), self.true.node.max(initial=0)) + 1
+        return np.bincount(self.found.node, minlength=size), np.bincount(self.true.node, minlength=size)
 
-
-def match_tracks(found: Tracks, true: Tracks, by: str | None, radius: float | None, partial: bool) -> Matched:
-    """`by` is id or distance. If None, ids are used where they mean the same points on both sides."""
-    found, true = in_same_units(found, true), true
-    moments = shared_moments(found, true)
-    keys = [
-        np.column_stack([m // _FRAMES_IN_A_MOVIE, t.detection]) for t, m in zip((found, true), moments, strict=True)
-    ]
-    nodes = np.split(_numbered(np.concatenate(keys)), [len(found)])
-    if by is None:
-        by = "id" if radius is None and _ids_agree(found, true, nodes) else "distance"
-    if by == "id":
-        if any(len(tracks) and (tracks.detection < 0).all() for tracks in (found, true)):
-            raise InputError("To match by id, both files need a detection column. Give --match distance.")
-        found, true = _with_positions(found, true, *nodes), _with_positions(true, found, *nodes[::-1])
-        seen = [tracks.detection >= 0 for tracks in (found, true)]
-        sides = [Side(t.take(s), n[s], m[s]) for t, s, n, m in zip((found, true), seen, nodes, moments, strict=True)]
-        return Matched(sides[0], sides[1], None, partial)
-    if any(len(tracks) > 1 and not tracks.position.any() for tracks in (found, true)):
-        raise InputError("One file has no positions, and its detection ids are not the other's. Give matching files.")
-    nodes = [_numbered(np.column_stack([m, t.position])) for t, m in zip((found, true), moments, strict=True)]
-    firsts = [np.unique(node, return_index=True)[1] for node in nodes]
-    points = [Rows(frame=m[k], position=t.position[k]) for t, m, k in zip((found, true), moments, firsts, strict=True)]
-    radius = radius or default_radius(points[1])
-    partner = match_rows(points[0], points[1], radius)
-    partner = np.where(partner < 0, len(points[1]) + np.arange(len(partner)), partner)
-    return Matched(Side(found, partner[nodes[0]], moments[0]), Side(true, nodes[1], moments[1]), radius, partial)
-
-
-def default_radius(true: Rows) -> float:
-    """Half the usual distance between neighbouring true cells, and at most a fiftieth of the field."""
-
-    clouds = [true.position[rows] for rows in list(true.frame_rows().values())[:50]]
-    spacing = np.concatenate([[np.inf], *map(nearest_distances, clouds)])
-    widest = float(np.ptp(true.bounds, axis=0).max())
-    return float(f"{min(np.median(spacing) / 2, widest / 50) or 1.0:.3g}")
-
-
-def in_same_units(found: Tracks, true: Rows) -> Tracks:
-    if not (found.position.any() and true.position.any()):
-        return found
-    if found.ndim != true.ndim:
-        raise InputError(f"The result is {found.ndim}D and the truth is {true.ndim}D. Give the truth of this movie.")
-    ours, theirs = found.calibration.length_unit, true.calibration.length_unit
-    known = theirs == units.PIXEL and found.calibration.pixel_size is not None
-    position = found.pixels if known else found.position * units.factor(ours, theirs)
-    return replace(found, position=position, calibration=true.calibration) if ours != theirs else found
-
-
-def shared_moments(found: Rows, true: Rows) -> list[np.ndarray]:
-    """For each row of either, a number for its movie and frame."""
-    import pandas as pd
-
-    names = [set(rows.movie_names) for rows in (found, true)]
-    codes = np.zeros(len(found) + len(true), np.int64)
-    if max(map(len, names)) > 1:
-        if not names[0] & names[1]:
-            raise InputError(
-                f"The movies differ: the result has {some(sorted(names[0])) or 'one'}, and the truth has "
-                f"{some(sorted(names[1])) or 'one'}. Give both a movie column with the same names."
-            )
-        codes = pd.factorize(np.concatenate([found.movie, true.movie]))[0]
-    moments = codes * _FRAMES_IN_A_MOVIE + np.r_[found.frame, true.frame] + _FRAMES_IN_A_MOVIE // 2
-    return np.split(moments, [len(found)])
-
-
-def _numbered(keys: np.ndarray) -> np.ndarray:
-    import pandas as pd
-
-    return np.asarray(pd.DataFrame(keys).groupby(list(range(keys.shape[1])), sort=False).ngroup(), np.int64)
-
-
-def _ids_agree(found: Tracks, true: Tracks, nodes: list[np.ndarray]) -> bool:
-    _, a, b = np.intersect1d(nodes[0], nodes[1], return_indices=True)
-    a, b = a[found.detection[a] >= 0], b[found.detection[a] >= 0]
-    if not len(a) or (found.frame[a] != true.frame[b]).any():
-        return not len(found) and not true.position.any()
-    if not (found.position.any() and true.position.any()):
-        return True
-    apart = np.abs(found.position[a] - true.position[b]).max(axis=1)
-    return bool(np.mean(apart <= 1e-4 * np.ptp(true.bounds, axis=0).max()) > 0.5)
-
-
-def _with_positions(tracks: Tracks, other: Tracks, nodes: np.ndarray, other_nodes: np.ndarray) -> Tracks:
-    """Tracks that only name their detections borrow the other side's positions, to say where errors are."""
-    if tracks.position.any() or not other.position.any():
-        return tracks
-    known = np.zeros((max(nodes.max(initial=0), other_nodes.max()) + 1, other.ndim))
-    known[other_nodes] = other.position
-    return replace(tracks, position=known[nodes], calibration=other.calibration)
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        """On every link that can be judged."""
+        found, true = self.found.links, self.true.links
+        keys = [side.keys(len(self.counts[0]), int(np.max(self.counts)) ** 2 + 1) for side in (found, true)]
+        _, right, met = np.intersect1d(keys[0], keys[1], assume_unique=True, return_indices=True)
+        wrong, missed = np.delete(np.arange(len(keys[0])), right), np.delete(np.arange(len(keys[1])), met)
+        if self.partial:  # a link beside a right one may be that of an unannotated cell in the same detection
+            rivals = np.isin(found.source[wrong], true.source[missed])
+            wrong = wrong[rivals | np.isin(found.target[wrong], true.target[missed])]
+        return Verdicts(right, met, wrong, missed)

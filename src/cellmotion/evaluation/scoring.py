@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -16,7 +17,8 @@ from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks
 from cellmotion.evaluation import links, purity
 from cellmotion.evaluation.challenge import challenge_scores
-from cellmotion.evaluation.nodes import Matched, match_tracks
+from cellmotion.evaluation.matching import match_tracks
+from cellmotion.evaluation.nodes import Matched
 from cellmotion.evaluation.points import Tally, score_points
 
 if TYPE_CHECKING:
@@ -24,6 +26,32 @@ if TYPE_CHECKING:
 
 HIGHER_IS_BETTER = ("precision", "recall", "f1", "purity", "det", "lnk", "tra", "error_free_frames")
 """The endings of the names of the scores that are not errors."""
+
+
+def _detection_scores(matched: Matched) -> dict[str, float]:
+    found, true = (np.unique(side.node, return_index=True) for side in (matched.found, matched.true))
+    if matched.radius is None:
+        tally = Tally(len(np.intersect1d(found[0], true[0])), len(found[0]), len(true[0]))
+        scores = {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1}
+    else:
+        sides = (matched.found, found[1]), (matched.true, true[1])
+        ours, theirs = (Rows(frame=side.moment[rows], position=side.tracks.position[rows]) for side, rows in sides)
+        scores = score_points(ours, theirs, matched.radius)
+    return {"recall": scores["recall"]} if matched.partial else scores
+
+
+_Group = Callable[[Matched], dict[str, float]]
+_DETECTION = ("precision", "recall", "f1", "chamfer", "mean_chamfer")
+_LINK_GROUPS: dict[tuple[str, ...], _Group] = {
+    ("link_", "division_", "false_", "missed_"): links.link_scores,
+    ("renumber",): links.renumberings,
+    ("lost10",): lambda matched: {"lost10": 100 * (1 - links.followed(matched, 10))},
+    ("error_free",): lambda matched: {"error_free_frames": links.error_free_frames(matched)},
+    ("det", "lnk", "tra"): challenge_scores,
+    ("smith_",): purity.smith,
+    ("leiden_",): purity.leiden,
+}
+"""Scores that are computed together, under the starts of their names."""
 
 
 @dataclass(frozen=True)
@@ -34,16 +62,21 @@ class Evaluation:
     @cached_property
     def scores(self) -> dict[str, float]:
         """Every score by name; NaN for one that the data cannot give."""
-        matched = self.matched
-        scores = self._detection_scores()
-        if self.has_links:
-            scores |= links.link_scores(matched) | links.renumberings(matched)
-            scores |= {
-                "lost10": 100 * (1 - links.followed(matched, 10)),
-                "error_free_frames": links.error_free_frames(matched),
-            }
-            scores |= challenge_scores(matched) | purity.smith(matched) | purity.leiden(matched)
-        return scores
+        return {name: value for group in self._groups() for name, value in group.items()}
+
+    def score(self, name: str) -> float:
+        """One of them, with as few of the others as may be."""
+        for group in self._groups(name):
+            if name in group:
+                return group[name]
+        raise InputError(f"There is no score '{name}' here. Choose from: {', '.join(self.scores)}.")
+
+    def _groups(self, wanted: str = "") -> Iterator[dict[str, float]]:
+        groups: dict[tuple[str, ...], _Group] = {_DETECTION: _detection_scores}
+        groups |= _LINK_GROUPS if self.has_links else {}
+        for starts, group in groups.items():
+            if not wanted or wanted.startswith(starts):
+                yield group(self.matched)
 
     @cached_property
     def errors(self) -> pd.DataFrame:
@@ -55,18 +88,6 @@ class Evaluation:
         import pandas as pd
 
         return pd.DataFrame({"frames": lags, "followed": [links.followed(self.matched, lag) for lag in lags]}).dropna()
-
-    def _detection_scores(self) -> dict[str, float]:
-        matched = self.matched
-        found, true = (np.unique(side.node, return_index=True) for side in (matched.found, matched.true))
-        if matched.radius is None:
-            tally = Tally(len(np.intersect1d(found[0], true[0])), len(found[0]), len(true[0]))
-            scores = {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1}
-        else:
-            sides = (matched.found, found[1]), (matched.true, true[1])
-            ours, theirs = (Rows(frame=side.moment[rows], position=side.tracks.position[rows]) for side, rows in sides)
-            scores = score_points(ours, theirs, matched.radius)
-        return {"recall": scores["recall"]} if matched.partial else scores
 
 
 class Scoring(Settings):

@@ -35,7 +35,8 @@ def fill_bank(problem: Problem, observer: Observer, noise: tuple[float, float], 
     fixed = {name: value for name, value in model if name not in problem.free}
     start = setup.start and hashlib.sha256(setup.start.position.tobytes() + setup.start.velocity.tobytes()).hexdigest()
     world = [setup.world.bounds, setup.world.walls, setup.agents, setup.frames, setup.interval, start]
-    key = to_json([FORMAT_VERSION, model.name, fixed, problem.free, *world, observer.kinds, observer.missing], None)
+    what = [model.name, model.definition, fixed, problem.free]
+    key = to_json([FORMAT_VERSION, *what, *world, observer.kinds, observer.missing], None)
     width = sum(map(len, observer.of_data(problem.tracks).values()))
     rows = np.zeros((0, box.shape[1] + width))
     if path is not None and path.exists():

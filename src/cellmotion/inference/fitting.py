@@ -21,7 +21,7 @@ from cellmotion.inference.checking import check_fit
 from cellmotion.inference.observer import Observer, most_noise
 from cellmotion.inference.posterior import FEWEST_SIMULATIONS, posterior
 from cellmotion.inference.prediction import fit_by_prediction
-from cellmotion.inference.problem import Fit, Problem, scales_of
+from cellmotion.inference.problem import Estimate, Fit, Problem, scales_of
 from cellmotion.inference.summaries import SUMMARIES
 from cellmotion.inference.thesis import MATRICES, fit_by_nelder_mead
 from cellmotion.models.base import BlowUpError, Dynamics, Ranges
@@ -76,24 +76,12 @@ class Fitter(BoxOptions):
                 f"The model {kind.name} has no parameter '{min(unknown)}'. It has: {', '.join(kind.model_fields)}."
             )
         model = kind(**(kind().suited(scales) if suit else {}) | (self.fixed or {}))
-        from_data = (
-            self.begin == "data"
-            or self.method == "nelder-mead"
-            or (self.begin is None and not _is_even(start.position, world.bounds))
-        )
+        wanted = self.begin or ("random" if _is_even(start.position, world.bounds) else "data")
+        begin = start if wanted == "data" or self.method == "nelder-mead" else None
         frames = int(np.ptp(tracks.frame)) + 1
-        setup = Setup(
-            world, len(start.position), frames, scales.interval, start if from_data else None, first, tracks.calibration
-        )
-        return Problem(
-            tracks,
-            model,
-            self._ranges(model, model.ranges(scales)),
-            setup,
-            seed,
-            time.time() + self.seconds,
-            workers,
-        )
+        setup = Setup(world, len(start.position), frames, scales.interval, begin, first, tracks.calibration)
+        free = self._ranges(model, model.ranges(scales))
+        return Problem(tracks, model, free, setup, seed, workers)
 
     def _ranges(self, model: Dynamics, usual: Ranges) -> Ranges:
         asked = self.free or {name: None for name in usual if name not in (self.fixed or ())}
@@ -116,42 +104,44 @@ class Fitter(BoxOptions):
         from threadpoolctl import threadpool_limits
 
         with threadpool_limits(1, "blas"):
-            obstacle = _obstacle_to_prediction(problem)
-            method, kinds = self.method or ("simulation" if obstacle else "prediction"), self.summaries
-            if method == "prediction" and obstacle:
-                raise InputError(f"Prediction cannot be used, since {obstacle}. Give --method simulation.")
-            allowed = MATRICES if method == "nelder-mead" else tuple(SUMMARIES)
-            if kinds and (set(kinds) - set(allowed) or (method == "nelder-mead" and len(kinds) > 1)):
-                raise InputError(f"--summaries cannot be {','.join(kinds)} here. Choose from: {', '.join(allowed)}.")
-            observer = Observer.like(
-                problem.tracks, problem.setup, (method == "simulation" and kinds) or DEFAULT_SUMMARIES
-            )
-            if method == "prediction":
-                found = fit_by_prediction(problem)
-                observer = replace(
-                    observer, setup=replace(problem.setup, start=agents_in(problem.tracks, problem.setup.first_frame))
-                )
-            elif method == "nelder-mead":
-                found = fit_by_nelder_mead(
-                    problem, (kinds or MATRICES)[0], self.replicates, self.tolerance, self.iterations
-                )
-            else:
-                noise = (0.0, most_noise(problem.tracks)) if self.noise is None else (self.noise, self.noise)
-                bank = fill_bank(problem, observer, noise, self.simulations, self.bank)
-                found = posterior(
-                    bank, np.concatenate(list(observer.of_data(problem.tracks).values())), self.simulations
-                )
+            problem = replace(problem, deadline=time.time() + self.seconds)
+            method, setup = self._method(problem), problem.setup
+            kinds = self.summaries if self.summaries and method == "simulation" else DEFAULT_SUMMARIES
+            if method == "prediction":  # then the check starts from the data, as the predictions did
+                setup = replace(setup, start=agents_in(problem.tracks, setup.first_frame))
+            observer = Observer.like(problem.tracks, setup, kinds)
+            found = self._estimate(problem, method, observer)
             if "drift_x" in problem.tracks.measured:
                 notify("The mean motion was removed from these tracks, and the simulations keep theirs.")
             return Fit.of(problem, method, found, check_fit(problem, observer, found.samples) if self.check else None)
 
+    def _method(self, problem: Problem) -> str:
+        obstacle, kinds = _obstacle_to_prediction(problem), self.summaries or ()
+        method = self.method or ("simulation" if obstacle else "prediction")
+        if method == "prediction" and obstacle:
+            raise InputError(f"Prediction cannot be used, since {obstacle}. Give --method simulation.")
+        allowed = MATRICES if method == "nelder-mead" else tuple(SUMMARIES)
+        if set(kinds) - set(allowed) or (method == "nelder-mead" and len(kinds) > 1):
+            raise InputError(f"--summaries cannot be {','.join(kinds)} here. Choose from: {', '.join(allowed)}.")
+        return method
+
+    def _estimate(self, problem: Problem, method: str, observer: Observer) -> Estimate:
+        if method == "prediction":
+            return fit_by_prediction(problem)
+        if method == "nelder-mead":
+            matrix = (self.summaries or MATRICES)[0]
+            return fit_by_nelder_mead(problem, matrix, self.replicates, self.tolerance, self.iterations)
+        noise = (0.0, most_noise(problem.tracks)) if self.noise is None else (self.noise, self.noise)
+        bank = fill_bank(problem, observer, noise, self.simulations, self.bank)
+        return posterior(bank, np.concatenate(list(observer.of_data(problem.tracks).values())), self.simulations)
+
 
 def _is_even(position: np.ndarray, bounds: np.ndarray) -> bool:
     """Whether the cells could have been scattered at random."""
-    from scipy.stats import chisquare
+    from scipy.special import chdtrc
 
     counts = np.histogramdd(position, 3, bounds.T.tolist())[0].ravel()
-    return bool(counts.any() and chisquare(counts).pvalue > 1e-5)
+    return bool(counts.any() and chdtrc(len(counts) - 1, len(counts) * counts.var() / counts.mean()) > 1e-5)
 
 
 def _obstacle_to_prediction(problem: Problem) -> str | None:

@@ -54,9 +54,9 @@ def _search(data: Transitions) -> tuple[np.ndarray, np.ndarray, bool]:
 
 
 def _starts(dimensions: int) -> np.ndarray:
-    from scipy.stats import qmc
-
-    return np.asarray(qmc.Sobol(dimensions, seed=0).random(_STARTS))
+    """A Latin hypercube."""
+    levels = np.tile((np.arange(_STARTS) + 0.5) / _STARTS, (dimensions, 1))
+    return np.asarray(np.random.default_rng(0).permuted(levels, axis=1).T)
 
 
 def _scale(data: Transitions, place: np.ndarray, doubt: float) -> np.ndarray:

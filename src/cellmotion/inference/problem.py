@@ -37,9 +37,9 @@ class Problem:
     free: Ranges
     setup: Setup
     seed: int
-    deadline: float
-    """By the wall clock, which a cluster's machines share."""
     workers: Workers
+    deadline: float = np.inf
+    """By the wall clock, which a cluster's machines share."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A task that is sent to a cluster leaves the connection behind."""

@@ -18,7 +18,7 @@ from cellmotion.io.tables.interpret import interpret
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.io.tables.workbook import read_workbook
 from cellmotion.io.text import opened
-from cellmotion.io.trackmate import read_trackmate
+from cellmotion.io.trackmate.reading import read_trackmate
 from cellmotion.io.xml import root_tag
 
 _BY_XML_ROOT = {

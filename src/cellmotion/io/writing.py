@@ -15,7 +15,7 @@ from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.workbook import write_workbook
 from cellmotion.io.tables.writing import write_csv
 from cellmotion.io.text import COMPRESSED
-from cellmotion.io.trackmate import write_trackmate
+from cellmotion.io.trackmate.writing import write_trackmate
 
 
 def _write_parquet(table: Any, path: Path) -> None:

@@ -1,7 +1,9 @@
 """A user's own model, from one function."""
 
+import hashlib
 import inspect
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,7 @@ def from_function(function: Callable[..., Any]) -> type[Dynamics]:
     class Custom(Dynamics):
         name = getattr(function, "__name__", "custom")
         predictable = tuple(defaults)
+        definition = _digest(getattr(function, "__code__", None))
 
         def velocities(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
             return rng.normal(0, np.sqrt(0.2), shape)
@@ -52,3 +55,11 @@ def from_function(function: Callable[..., Any]) -> type[Dynamics]:
     fields: Any = {name: (float, default) for name, default in defaults.items()}
     model: type[Dynamics] = create_model(Custom.name, __base__=Custom, **fields)
     return model
+
+
+def _digest(code: Any) -> str:
+    if not isinstance(code, CodeType):
+        return repr(sorted(map(repr, code)) if isinstance(code, frozenset) else code)
+    return hashlib.sha256(
+        repr([code.co_code, code.co_names, [_digest(c) for c in code.co_consts]]).encode()
+    ).hexdigest()

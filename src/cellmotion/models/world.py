@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,16 +39,16 @@ class World:
             raise InputError("A periodic wall needs a periodic one opposite. Change --walls.")
         return cls(np.asarray(bounds, float), both)
 
-    @property
+    @cached_property
     def size(self) -> np.ndarray:
         return np.asarray(self.bounds[1] - self.bounds[0])
 
-    @property
+    @cached_property
     def period(self) -> np.ndarray:
         """The box's length along each periodic axis, and 0 along the others."""
         return np.asarray(self.size * (self.walls[0] == PERIODIC))
 
-    @property
+    @cached_property
     def mirrors(self) -> np.ndarray:
         """As `bounds`, but infinite where a wall does not reflect."""
         return np.where(self.walls == REFLECT, self.bounds, [[-np.inf], [np.inf]])

@@ -45,7 +45,7 @@ def fit_msd(
 
     By default the lags reach a third of the usual track's length, at most 30 steps.
     """
-    from scipy import stats
+    from scipy.special import ndtr, stdtrit
 
     if model not in ("furth", "power"):
         raise InputError(f"There is no MSD model '{model}'. Choose furth or power.")
@@ -71,7 +71,7 @@ def fit_msd(
     first = {"D": height / (2 * tracks.ndim), "P": shape} if model == "furth" else {"K": height, "alpha": shape}
     values = first | {"noise": np.sqrt(floor / (2 * tracks.ndim)), "noise_floor": floor}
     # Percentiles are too narrow with few tracks, by what Student's t makes up for.
-    tail = stats.norm.cdf(-np.sqrt(count / max(count - 1, 1)) * stats.t.ppf(0.975, max(count - 1, 1)))
+    tail = ndtr(-np.sqrt(count / max(count - 1, 1)) * stdtrit(max(count - 1, 1), 0.975))
     ends = {name: np.quantile(v[1:], [tail, 1 - tail]) if len(v) > 1 else [np.nan] * 2 for name, v in values.items()}
     return MsdFit(
         model,

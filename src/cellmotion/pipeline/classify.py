@@ -60,7 +60,7 @@ def classify(
         return tracks
     with collect_notices() as notices, threadpool_limits(1, "blas"):
         entries = read_design(design)
-        result = classifier.classify(load_samples(entries, reading))
+        result = classifier.classify(load_samples(entries, reading), workers)
     if out is not None:
         folder = ResultsFolder(out, [design, *(entry.source for entry in entries)])
         tables = {

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from cellmotion.core.notices import collect_notices, muted, notify
 from cellmotion.core.settings import Settings, setting
 from cellmotion.inference.fitting import Fitter
 from cellmotion.inference.problem import Fit, Problem
+from cellmotion.inference.ranking import Ranking
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.io.writing import write_rows
@@ -24,9 +24,6 @@ from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.simulate import Seed, blow_up_explained
 from cellmotion.report.modelling import fit_page
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _RANKING_SIMULATIONS = 800
 
 
@@ -35,26 +32,6 @@ class ModelChoice(Settings):
 
 
 FIT = Accepted("fit", (ModelChoice, Fitter, Seed, TableOptions))
-
-
-@dataclass(frozen=True)
-class Ranking:
-    table: pd.DataFrame
-    """The best model first: its score relative to the best, its misfit, and whether it fits."""
-    fits: dict[str, Fit]
-
-    @property
-    def best(self) -> str:
-        return str(self.table["model"].iloc[0])
-
-    @property
-    def verdict(self) -> str:
-        fitting = self.table["model"][self.table["fits"]].tolist()
-        return (
-            f"{self.best} is best. These fit: {', '.join(fitting)}."
-            if fitting
-            else f"None of the models fits; {self.best} comes nearest."
-        )
 
 
 def fit(
@@ -85,9 +62,8 @@ def rank_models(
     **options: Any,
 ) -> Ranking:
     """Fit each model over its usual ranges, from positions alone, and rank them by how well they reproduce the data."""
-    options = (
-        {"simulations": _RANKING_SIMULATIONS} | FIT.gather(options, settings) | {"method": "simulation", "check": True}
-    )
+    options = {"simulations": _RANKING_SIMULATIONS} | FIT.gather(options, settings)
+    options |= {"method": "simulation", "check": True}
     options.pop("model", None)
     if len(models) < 2 or {"free", "fixed", "bank"} & set(options):
         raise InputError("Ranking takes two or more models, and no --free, --fixed or --bank, which belong to one.")
@@ -97,47 +73,38 @@ def rank_models(
 def _fit_all(
     source: Any, models: Sequence[Any], out: PathLike | None, options: dict[str, Any], workers: Workers
 ) -> Ranking:
-    import pandas as pd
-
     fitter, seed, reading = Fitter.take(options), Seed.take(options).seed, TableOptions.take(options)
     FIT.finish(options)
-    kinds, fits, several = [model_class(model) for model in models], {}, len(models) > 1
-    problems: dict[str, Problem] = {}
+    classes, several = [model_class(model) for model in models], len(models) > 1
+    kinds = dict(zip(file_names(kind.name for kind in classes), classes, strict=True))
     with collect_notices() as notices, blow_up_explained():
         tracks = as_tracks(source, reading)
         if len(tracks.movie_names) > 1:
             raise InputError("The tracks come from several movies. Fit each by itself.")
-        for name, kind in zip(file_names(kind.name for kind in kinds), kinds, strict=True):
-            problems[name] = fitter.problem(tracks, kind, seed, workers, suit=several)
-            with muted(several):
-                fits[name] = fitter.fit(problems[name])
-        rows = [
-            (n, f.check.score, f.check.misfit, f.check.fits) if f.check else (n, -np.inf, np.nan, False)
-            for n, f in fits.items()
-        ]
-        table = pd.DataFrame(rows, columns=["model", "score", "misfit", "fits"]).sort_values(
-            "score", ascending=False, ignore_index=True
-        )
-        ranking = Ranking(table.assign(score=table["score"] - table["score"].max()), fits)
-        if several and not table["fits"].any():
+        problems = {name: fitter.problem(tracks, kind, seed, workers, suit=several) for name, kind in kinds.items()}
+        folder = None if out is None else ResultsFolder(out, [source])
+        with muted(several):
+            ranking = Ranking.of({name: fitter.fit(problem) for name, problem in problems.items()})
+        if several and not ranking.table["fits"].any():
             notify(ranking.verdict)
-        if out is not None:
-            folder, best = ResultsFolder(out, [source]), ranking.best
-            folder.table(
-                "estimates", pd.DataFrame([{"model": name, **row} for name, one in fits.items() for row in one.rows()])
-            )
-            folder.table("ranking", ranking.table)
-            folder.table("samples", pd.DataFrame(fits[best].samples))
-            if "runs" in fits[best].details:
-                folder.table("runs", fits[best].details["runs"])
-            write_rows(
-                simulated := problems[best].setup.tracks(fits[best].model, np.random.default_rng(seed)),
-                folder.file("simulation.csv"),
-            )
-            used = recorded({"model": ",".join(fits), "rng": seed}, fitter, reading)
-            page = fit_page(
-                fits[best], problems[best].tracks, simulated, (ranking.verdict, ranking.table) if several else None
-            )
-            folder.report(page, notices, used)
-            folder.finish("fit", used, seed=seed, parameters=dict(fits[best].model), notices=notices)
+        if folder is not None:
+            used = recorded({"model": ",".join(kinds), "rng": seed}, fitter, reading)
+            _write(folder, ranking, problems[ranking.best], notices, used)
     return ranking
+
+
+def _write(folder: ResultsFolder, ranking: Ranking, problem: Problem, notices: list[str], used: dict[str, Any]) -> None:
+    """`problem` is that of the best model."""
+    import pandas as pd
+
+    best = ranking.fits[ranking.best]
+    estimates = [{"model": name, **row} for name, one in ranking.fits.items() for row in one.rows()]
+    folder.table("estimates", pd.DataFrame(estimates))
+    folder.table("ranking", ranking.table)
+    folder.table("samples", pd.DataFrame(best.samples))
+    if "runs" in best.details:
+        folder.table("runs", best.details["runs"])
+    simulated = problem.setup.tracks(best.model, np.random.default_rng(problem.seed))
+    write_rows(simulated, folder.file("simulation.csv"))
+    folder.report(fit_page(ranking, problem.tracks, simulated), notices, used)
+    folder.finish("fit", used, seed=problem.seed, parameters=dict(best.model), notices=notices)

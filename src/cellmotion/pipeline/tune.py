@@ -95,10 +95,7 @@ def tune(
     def score(changes: dict[str, Any], part: int = 0) -> float:
         make, true = problem.parts[part]
         with muted():
-            scores = scoring.evaluate(make(options | changes), true).scores
-        if metric not in scores:
-            raise InputError(f"There is no score '{metric}' here. Choose from: {', '.join(scores)}.")
-        return scores[metric]
+            return scoring.evaluate(make(options | changes), true).score(metric)
 
     def loss(changes: dict[str, Any]) -> float:
         try:

@@ -35,10 +35,13 @@ _SETTINGS: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 8.5,
     "image.cmap": "viridis",
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "svg.fonttype": "none",  # text stays editable
     "svg.hashsalt": "cellmotion",
     "text.parse_math": False,  # users' names may hold dollar signs
 }
+_SAVING: dict[str, Any] = {"svg": {"metadata": {"Date": None}}, "png": {"pil_kwargs": {"compress_level": 2}}}
 _drawing = threading.RLock()  # Matplotlib's settings are global, and it is not thread-safe
 
 
@@ -78,8 +81,11 @@ def render(drawn: Axes | Figure, kind: str) -> bytes:
     figure: Any = drawn.get_figure(root=True)
     buffer = io.BytesIO()
     with styled():
-        figure.savefig(buffer, format=kind, dpi=200, metadata={"Date": None} if kind == "svg" else None)
-        figure.set_layout_engine("none")  # laid out once; doing it again would double the time
+        # Laid out once and for all. Left to savefig, that would take a whole extra drawing each time.
+        if (layout := figure.get_layout_engine()) is not None:
+            layout.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(buffer, format=kind, dpi=200, **_SAVING.get(kind, {}))
     return buffer.getvalue()
 
 

@@ -2,65 +2,60 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from cellmotion.core.files import file_names
 from cellmotion.core.tracks import Tracks
 from cellmotion.inference.problem import Fit
+from cellmotion.inference.ranking import Ranking
 from cellmotion.plots.basic import histogram
 from cellmotion.plots.modelling import check_plot
 from cellmotion.plots.tracks import track_map
-from cellmotion.report.page import Fact, Page, Picture, Section
+from cellmotion.report.page import Fact, Page, Picture, Section, to_its_precision
 from cellmotion.report.player import player_data
 
-if TYPE_CHECKING:
+
+def fit_page(ranking: Ranking, data: Tracks, simulated: Tracks) -> Page:
+    """Of the best model, with the others' ranks if there are any."""
+    fit = ranking.fits[ranking.best]
+    sections = [_parameters(fit), _beside_simulation(fit, data, simulated)]
+    if len(ranking.fits) > 1:
+        text = f"{ranking.verdict} A misfit near 1 is as good as the true model's."
+        sections.insert(0, Section("Ranking", text, table=ranking.table))
+    facts = [Fact(row["parameter"], row["estimate"], row["status"]) for row in readable_estimates(fit)]
+    facts.append(Fact("Misfit", fit.check and fit.check.misfit))
+    subtitle = "A fitted model. The animation is a simulation at the estimate."
+    return Page(fit.model.name, subtitle, sections, facts, player_data(simulated, None))
+
+
+def readable_estimates(fit: Fit) -> list[dict[str, str]]:
+    """With as many digits as it takes to tell the ends of each interval apart."""
+    return [
+        row | {name: to_its_precision(row[name], row["high"] - row["low"]) for name in ("estimate", "low", "high")}
+        for row in fit.rows()
+    ]
+
+
+def _parameters(fit: Fit) -> Section:
     import pandas as pd
 
-
-def fit_page(fit: Fit, data: Tracks, simulated: Tracks, ranking: tuple[str, pd.DataFrame] | None) -> Page:
-    import pandas as pd
-
-    check = fit.check
-    sections = (
-        [Section("Ranking", f"{ranking[0]} A misfit near 1 is as good as the true model's.", table=ranking[1])]
-        if ranking
-        else []
-    )
-    posterior = [
+    pictures = [
         Picture(f"posterior_{tag}", name, histogram(values, name, "samples"))
         for (name, values), tag in zip(fit.samples.items(), file_names(fit.samples), strict=True)
     ]
-    sections.append(
-        Section(
-            "Parameters",
-            f"With 95% intervals, by the method '{fit.method}'.",
-            table=pd.DataFrame(fit.rows()),
-            pictures=posterior,
-        )
-    )
+    text = f"With 95% intervals, by the method '{fit.method}'."
+    return Section("Parameters", text, table=pd.DataFrame(readable_estimates(fit)), pictures=pictures)
+
+
+def _beside_simulation(fit: Fit, data: Tracks, simulated: Tracks) -> Section:
     pictures = [
         Picture("data", "The data.", track_map(data)),
         Picture("simulation", "A simulation at the estimate.", track_map(simulated)),
     ]
     verdict = "The fit was not checked."
-    if check is not None:
-        verdict = (
-            "The model reproduces the data."
-            if check.fits
-            else f"The model does not reproduce the data, above all their {check.worst}."
-        )
+    if (check := fit.check) is not None:
+        failed = f"The model does not reproduce the data, above all their {check.worst}."
+        verdict = "The model reproduces the data." if check.fits else failed
         pictures += [
             Picture(f"check_{name.replace(' ', '_')}", name.capitalize(), check_plot(check, name))
             for name in check.table["summary"].unique()
         ]
-    sections.append(Section("Data beside simulation", verdict, pictures=pictures))
-    facts = [Fact(name, value, fit.status[name]) for name, value in fit.estimate.items()] + [
-        Fact("Misfit", check and check.misfit)
-    ]
-    return Page(
-        fit.model.name,
-        "A fitted model. The animation is a simulation at the estimate.",
-        sections,
-        facts,
-        player_data(simulated, None),
-    )
+    return Section("Data beside simulation", verdict, pictures=pictures)

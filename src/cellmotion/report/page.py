@@ -91,6 +91,17 @@ def readable(value: object) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
+def to_its_precision(value: float, width: float) -> str:
+    """As `readable`, or with more digits where an interval of this width needs them.
+
+    >>> to_its_precision(0.300112, 0.0004), to_its_precision(1.8123, 2.0)
+    ('0.30011', '1.81')
+    """
+    if not 0 < width < abs(value) / 10:
+        return readable(value)
+    return f"{value:.{max(1 - math.floor(math.log10(width)), 0)}f}"
+
+
 def render_page(page: Page, svgs: Mapping[str, bytes], notices: list[str], settings: Mapping[str, Any]) -> str:
     """Every user's text is escaped. `svgs` holds each picture by name."""
     from jinja2 import Environment, StrictUndefined

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,9 +12,14 @@ from cellmotion.core.errors import require
 from cellmotion.core.rows import groups
 from cellmotion.core.tracks import Tracks
 from cellmotion.study.features import track_features
+from cellmotion.study.softmax import fit_softmax
 
 Learned = dict[str, Any]
+Learner = Callable[[np.ndarray], Learned]
+"""From the labels of some inputs to a model."""
+
 _FREEDOMS = (0.003, 0.03, 0.3)
+_INNER_FOLDS = 3
 _QUANTILES = np.linspace(0.005, 0.995, 41)
 
 
@@ -21,7 +27,8 @@ class Method(Protocol):
     def inputs(self, tracks: Tracks) -> np.ndarray:
         """A row for each track."""
 
-    def fit(self, inputs: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Learned: ...
+    def learner(self, inputs: np.ndarray, classes: int, seed: int) -> Learner:
+        """What does not depend on the labels is done once, since they are shuffled many times."""
 
     def predict(self, learned: Learned, inputs: np.ndarray) -> np.ndarray:
         """The log-probability of each class, for classes that are equally common."""
@@ -36,45 +43,44 @@ class Features:
     def _expanded(self, quantiles: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         from scipy.special import ndtri
 
-        scores = [
-            np.interp(column, knots, ndtri(_QUANTILES)) for column, knots in zip(inputs.T, quantiles, strict=True)
-        ]
-        z = np.nan_to_num(np.column_stack(scores))
-        return np.column_stack([z, (z**2 - 1) / 3])
+        levels = ndtri(_QUANTILES)
+        z = np.nan_to_num([np.interp(column, knots, levels) for column, knots in zip(inputs.T, quantiles, strict=True)])
+        return np.vstack([z, (z**2 - 1) / 3, np.ones(len(inputs))]).T
 
-    def fit(self, inputs: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Learned:
-        from sklearn.linear_model import LogisticRegression
-        from sklearn.model_selection import StratifiedKFold
+    def learner(self, inputs: np.ndarray, classes: int, seed: int) -> Learner:
+        quantiles = np.nanquantile(np.where(np.isnan(inputs).all(axis=0), 0, inputs), _QUANTILES, axis=0).T
+        x = self._expanded(quantiles, inputs)
 
-        known = np.where(np.isnan(inputs).all(axis=0), 0, inputs)
-        quantiles = np.nanquantile(known, _QUANTILES, axis=0).T
-        x, weight = self._expanded(quantiles, inputs), 1 / np.bincount(labels)[labels]
+        def learn(labels: np.ndarray) -> Learned:
+            present, labels = np.unique(labels, return_inverse=True)
+            weights = np.zeros((classes, x.shape[1]))
+            weights[:, -1] = -50  # a class that was absent is never predicted
+            weights[present] = fit_softmax(x, labels, len(present), (_stiffest_good(x, labels),))[0]
+            return {"quantiles": quantiles, "weights": weights}
 
-        def regression(freedom: float, rows: Any = slice(None)) -> Any:
-            return LogisticRegression(C=freedom, class_weight="balanced", max_iter=300).fit(x[rows], labels[rows])
-
-        # The stiffest model within a standard error of the best, by folds of the training tracks alone.
-        right = np.zeros((len(_FREEDOMS), len(labels)))
-        for train, test in StratifiedKFold(3).split(x, labels) if weight.max() <= 1 / 3 else ():
-            right[:, test] = [regression(freedom, train).predict(x[test]) == labels[test] for freedom in _FREEDOMS]
-        accuracy = right @ weight / weight.sum()
-        error = np.sqrt(accuracy.max() * max(1 - accuracy.max(), 0) / len(labels))
-        model = regression(_FREEDOMS[np.argmax(accuracy >= accuracy.max() - error)])
-        weights = np.zeros((classes, 2 * inputs.shape[1] + 1))
-        weights[:, -1] = -50  # a class that was absent is never predicted
-        fitted = np.column_stack([model.coef_, model.intercept_])
-        weights[model.classes_] = np.vstack([-fitted, fitted]) / 2 if len(fitted) == 1 else fitted
-        return {"quantiles": quantiles, "weights": weights}
+        return learn
 
     def predict(self, learned: Learned, inputs: np.ndarray) -> np.ndarray:
         from scipy.special import log_softmax
 
-        weights = np.array(learned["weights"], float)
-        return np.asarray(
-            log_softmax(
-                self._expanded(np.array(learned["quantiles"], float), inputs) @ weights[:, :-1].T + weights[:, -1], 1
-            )
-        )
+        quantiles, weights = (np.array(learned[name], float) for name in ("quantiles", "weights"))
+        return np.asarray(log_softmax(self._expanded(quantiles, inputs) @ weights.T, 1))
+
+
+def _stiffest_good(x: np.ndarray, labels: np.ndarray) -> float:
+    """The least freedom within a standard error of the best, by folds of the training tracks alone."""
+    sizes = np.bincount(labels)
+    if sizes.min() < _INNER_FOLDS:
+        return _FREEDOMS[0]
+    fold, right = np.empty(len(labels), int), np.empty((len(_FREEDOMS), len(labels)))
+    for rows in groups(labels)[1]:  # in order, so that a movie's tracks mostly stay together
+        fold[rows] = np.arange(len(rows)) * _INNER_FOLDS // len(rows)
+    for test in (fold == k for k in range(_INNER_FOLDS)):
+        fits, unseen = fit_softmax(x[~test], labels[~test], len(sizes), _FREEDOMS), x[test].T
+        right[:, test] = [(weights @ unseen).argmax(axis=0) == labels[test] for weights in fits]
+    accuracy = right @ (1 / sizes[labels]) / len(sizes)
+    error = np.sqrt(accuracy.max() * max(1 - accuracy.max(), 0) / len(labels))
+    return _FREEDOMS[np.argmax(accuracy >= accuracy.max() - error)]
 
 
 class Pictures:
@@ -106,7 +112,10 @@ class Pictures:
         counts = np.bincount(pixel.ravel(), minlength=len(paths) * self.SIDE**2)
         return np.log1p(counts).astype(np.float32).reshape(-1, 1, self.SIDE, self.SIDE)
 
-    def fit(self, inputs: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Learned:
+    def learner(self, inputs: np.ndarray, classes: int, seed: int) -> Learner:
+        return lambda labels: self._train(inputs, labels, classes, seed)
+
+    def _train(self, inputs: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Learned:
         require("torch", "train"), require("onnx", "train")
         from cellmotion.network.track_cnn import train_track_cnn
 

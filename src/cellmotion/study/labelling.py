@@ -1,4 +1,4 @@
-"""Applying a saved classifier to new tracks."""
+"""A classifier as it is saved, and applying one to new tracks."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.tracks import Tracks
-from cellmotion.core.version import refuse_newer
-from cellmotion.study.classifiers import METHODS
+from cellmotion.core.version import FORMAT_VERSION, refuse_newer
+from cellmotion.study.classifiers import METHODS, Learned
 from cellmotion.study.footing import SAME_INTERVAL, at_interval, in_units, interval_of
 
 if TYPE_CHECKING:
@@ -33,6 +33,23 @@ def predictions(
     movies = table.groupby("movie", sort=False)[known[1:]].first()
     by_movie = scores.groupby(table["movie"], sort=False)
     return tracks, movies.assign(tracks=by_movie.size(), predicted=by_movie.mean().idxmax(axis=1)).reset_index()
+
+
+def saved_classifier(
+    method: str, classes: list[str], learned: Learned, like: Tracks, min_points: int
+) -> dict[str, Any]:
+    """`like` has the units, frame interval and dimensions of the tracks that it learned from."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "method": method,
+        "classes": classes,
+        "length_unit": like.calibration.length_unit,
+        "time_unit": like.calibration.time_unit,
+        "interval": interval_of(like),
+        "ndim": like.ndim,
+        "min_points": min_points,
+        "learned": learned,
+    }
 
 
 def label_tracks(model: dict[str, Any], tracks: Tracks) -> tuple[pd.DataFrame, pd.DataFrame]:

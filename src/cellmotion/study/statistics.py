@@ -18,22 +18,19 @@ def shared_replicates(reference: pd.Index, other: pd.Index) -> list[Any]:
 
 def effect(reference: pd.Series, other: pd.Series) -> dict[str, Any]:
     """Other minus reference, from each replicate's mean: a paired t-test if they share replicates, else Welch's."""
-    from scipy import stats
+    from scipy.special import stdtr, stdtrit
 
     if shared := shared_replicates(reference.index, other.index):
         reference, other = reference[shared], other[shared]
     difference, sizes = other.mean() - reference.mean(), np.array([len(reference), len(other)])
     variances = np.array([reference.var(), other.var()])
-    error, freedom = (
-        np.sqrt((other - reference).var() / len(shared)) if shared else np.sqrt((variances / sizes).sum()),
-        len(shared) - 1.0,
-    )
+    error = np.sqrt((other - reference).var() / len(shared) if shared else (variances / sizes).sum())
     testable = sizes.min() > 1 and error > 1e-12 * (abs(reference.mean()) + abs(difference))
     low = high = p = hedges = np.nan
     if testable:
-        freedom = freedom if shared else error**4 / ((variances / sizes) ** 2 / (sizes - 1)).sum()
-        low, high = stats.t.interval(0.95, freedom, difference, error)
-        p = 2 * stats.t.sf(abs(difference) / error, freedom)
+        freedom = len(shared) - 1 if shared else error**4 / ((variances / sizes) ** 2 / (sizes - 1)).sum()
+        low, high = difference + error * stdtrit(freedom, [0.025, 0.975])
+        p = 2 * stdtr(freedom, -abs(difference) / error)
         hedges = difference / np.sqrt(np.average(variances, weights=sizes - 1)) * (1 - 3 / (4 * (sizes.sum() - 2) - 1))
     return {
         "reference_mean": reference.mean(),

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+import cellmotion as cm
+from cellmotion.inference.pair_summaries import DISTANCES, pair_summaries
+from cellmotion.inference.regression import FOLDS, FoldNetworks
+
+
+@pytest.mark.parametrize("ndim", [2, 3])
+def test_pair_summaries_equal_those_of_a_loop_over_all_pairs(ndim):
+    rng, bins = np.random.default_rng(ndim), len(DISTANCES) - 1
+    x = rng.uniform(0, 3, (25, ndim)) + np.cumsum(rng.normal(0, 0.1, (6, 25, ndim)), axis=0)
+    x[rng.random((6, 25)) < 0.1] = np.nan
+    velocity, change = (x[2:] - x[:-2]) / 2, np.diff(x, 2, axis=0)
+    seen = np.isfinite(change[..., 0])
+    speed = np.sqrt((velocity[seen] ** 2).sum(axis=1).mean())
+    sums, terms = np.zeros((5, bins)), np.zeros((*change.shape, bins))
+    for t, (here, v, a) in enumerate(zip(x[1:-1], velocity / speed, change / speed, strict=True)):
+        cells = np.flatnonzero(seen[t])
+        for i, j, r in zip(*cells[np.array(np.triu_indices(len(cells), 1))], pdist(here[cells]), strict=True):
+            if r <= DISTANCES[-1]:
+                k, outward = np.digitize(r, DISTANCES) - 1, (here[i] - here[j]) / r
+                apart = (a[i] - a[j]) @ outward
+                sums[:, k] += 1, np.tanh(2 * apart), abs(apart), v[i] @ v[j], ((v[i] - v[j]) @ outward) ** 2
+                terms[t, [i, j], :, k] += [outward, -outward]
+    v = velocity[seen] / speed
+    columns = np.c_[terms[seen].reshape(-1, bins), v.ravel(), (v * (v**2).sum(axis=1, keepdims=True)).ravel()]
+    law = np.linalg.solve(columns.T @ columns + 3 * np.eye(bins + 2), columns.T @ change[seen].ravel() / speed)
+    expected = np.r_[np.log((sums[0] + 3) / (seen.sum() + 1)), law, (sums[1:] / (sums[0] + 3)).ravel()]
+    np.testing.assert_allclose(np.concatenate(list(pair_summaries(x).values())), expected, atol=1e-6)
+
+
+def test_the_networks_learn_as_well_as_scikit_learn_s_and_never_see_their_own_fold():
+    from sklearn.neural_network import MLPRegressor
+
+    x = np.random.default_rng(0).normal(size=(1200, 6))
+    y = np.c_[np.sin(x[:, 0]) * x[:, 1], np.abs(x[:, 2])]
+    peer = MLPRegressor(hidden_layer_sizes=(96, 48), alpha=0.02, batch_size=32, random_state=0)
+    theirs = peer.fit(np.delete(x, slice(0, None, FOLDS), 0), np.delete(y, slice(0, None, FOLDS), 0)).predict(x)
+    spoiled = y.copy()
+    spoiled[::FOLDS] = 1e3
+    ours = FoldNetworks(x, spoiled)(x)[0]
+    assert np.mean((ours - y)[::FOLDS] ** 2) < 1.3 * np.mean((theirs - y)[::FOLDS] ** 2) < 0.1 * y.var()
+
+
+def test_a_bank_is_refused_once_the_function_has_been_edited(tmp_path):
+    def model(x, v, dt, rng, size=1.0):
+        return x + size * rng.normal(size=x.shape), v
+
+    first = model
+
+    def model(x, v, dt, rng, size=1.0):
+        return x + 2 * size * rng.normal(size=x.shape), v
+
+    tracks, options = cm.simulate(first, agents=30, frames=5), {"simulations": 120, "bank": tmp_path / "bank.npz"}
+    assert cm.fit(tracks, first, **options).estimate == cm.fit(tracks, first, **options).estimate
+    with pytest.raises(cm.InputError, match="another model"):
+        cm.fit(tracks, model, **options)

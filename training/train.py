@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scenes import Scenes, load
+from scenes import Scenes, Specimen, load
 from tiles import batches
 
 from cellmotion.network.architecture import Architecture
@@ -14,12 +14,16 @@ from cellmotion.network.unet import UNet
 
 STEPS = 80_000
 VALIDATION_EVERY = 10
-"""Every tenth image is left out of training, to choose the threshold on."""
+
+
+def split(specimens: list[Specimen]) -> tuple[list[Specimen], list[Specimen]]:
+    """Every tenth image is left out of training, to choose the threshold on."""
+    return [one for k, one in enumerate(specimens) if k % VALIDATION_EVERY], specimens[::VALIDATION_EVERY]
 
 
 def main(folder: str, checkpoint: str, steps: str | int = STEPS) -> None:
     torch.manual_seed(0)
-    specimens = [specimen for k, specimen in enumerate(load(Path(folder))) if k % VALIDATION_EVERY]
+    specimens = split(load(Path(folder)))[0]
     network = UNet(Architecture(), normalise=True)
     source = batches(Scenes(specimens, np.random.default_rng(0)))
     losses = []

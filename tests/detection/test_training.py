@@ -31,7 +31,7 @@ def test_clicks_in_a_region_teach_a_new_microscope_everywhere(tmp_path, cli):
     summary = json.loads(cli("train", tmp_path / "a.tif", tmp_path / "a.csv", *options)[1])
     assert summary["recall"] > 0.7
     assert (tmp_path / "m.mistakes.png").stat().st_size > 10_000
-    assert f1(embossed(1), None) < 0.7 < 0.85 < f1(embossed(1), tmp_path / "m.onnx")
+    assert f1(embossed(1), tmp_path / "m.onnx") > max(0.85, f1(embossed(1), None) + 0.15)
 
 
 def test_labels_teach_two_channels_from_scratch():

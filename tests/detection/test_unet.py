@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scipy.special import expit
 
 import cellmotion as cm
 from cellmotion.network.export import to_model, to_network
@@ -59,12 +60,12 @@ def test_tiles_leave_no_seam():
 
 
 def test_onnx_and_pytorch_agree_both_ways():
-    model, batch = bundled_model(), np.random.default_rng(0).random((1, 1, 64, 96), np.float32)
-    network = to_network(model, 1)
-    assert network(torch.from_numpy(batch)).detach().numpy() == pytest.approx(model.run(batch), abs=1e-3)
-    assert to_model(to_network(model, 3), model.card).run(batch.repeat(3, 1)) == pytest.approx(
-        model.run(batch), abs=1e-3
-    )
+    model, batch = bundled_model(), prepare(scene(30).movie.read(0))[None, :, :128, :192]
+    exact = to_network(model, 1)(torch.from_numpy(batch)).detach().numpy()
+    assert to_model(to_network(model, 3), model.card).run(batch.repeat(3, 1)) == pytest.approx(exact, abs=1e-3)
+    # The bundled model runs in integers.
+    assert expit(exact[0, 0]).max() > 0.8
+    assert expit(model.run(batch)[0, 0]) == pytest.approx(expit(exact[0, 0]), abs=0.05)
     assert len(model.content) < 5e6
 
 

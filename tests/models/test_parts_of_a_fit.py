@@ -44,16 +44,21 @@ def test_the_networks_learn_as_well_as_scikit_learn_s_and_never_see_their_own_fo
     assert np.mean((ours - y)[::FOLDS] ** 2) < 1.3 * np.mean((theirs - y)[::FOLDS] ** 2) < 0.1 * y.var()
 
 
-def test_a_bank_is_refused_once_the_function_has_been_edited(tmp_path):
-    def model(x, v, dt, rng, size=1.0):
-        return x + size * rng.normal(size=x.shape), v
+def test_a_bank_is_refused_for_a_namesake_or_for_other_noise(tmp_path):
+    def walk(gain):
+        def model(x, v, dt, rng, size=1.0):
+            return x + gain * size * rng.normal(size=x.shape), v
 
-    first = model
+        return model
 
-    def model(x, v, dt, rng, size=1.0):
-        return x + 2 * size * rng.normal(size=x.shape), v
+    tracks, options = cm.simulate(walk(1), agents=30, frames=5), {"simulations": 120, "bank": tmp_path / "bank.npz"}
+    assert cm.fit(tracks, walk(1), **options).estimate == cm.fit(tracks, walk(1), **options).estimate
+    for model, noise in (walk(2), None), (walk(1), 0.1):
+        with pytest.raises(cm.InputError, match="another model"):
+            cm.fit(tracks, model, noise=noise, **options)
 
-    tracks, options = cm.simulate(first, agents=30, frames=5), {"simulations": 120, "bank": tmp_path / "bank.npz"}
-    assert cm.fit(tracks, first, **options).estimate == cm.fit(tracks, first, **options).estimate
-    with pytest.raises(cm.InputError, match="another model"):
-        cm.fit(tracks, model, **options)
+
+def test_tracks_with_a_point_every_nth_frame_give_the_same_physics():
+    table = cm.simulate("brownian", D=2, agents=150, frames=25).to_dataframe()[["track", "frame", "y", "x"]]
+    fit = cm.fit(table[table.frame % 3 == 0], "brownian", free={"D": (0.1, 10)}, simulations=300, noise=0)
+    assert fit.estimate["D"] == pytest.approx(2, rel=0.15)

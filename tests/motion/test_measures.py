@@ -107,3 +107,16 @@ def test_the_command_writes_tables_figures_and_a_report(tmp_path, cli, open_page
     assert len(pd.read_csv(tmp_path / "out" / "per_point.csv")) == len(table)
     assert {path.suffix for path in (tmp_path / "out" / "figures").glob("msd.*")} == {".png", ".svg"}
     assert "No wound was found" in open_page(tmp_path / "out" / "report.html").inner_text("main")
+
+
+def test_a_fit_that_the_data_do_not_determine_is_no_headline():
+    still, moving = (cm.analyze(persistent_walks(D, 4, noise=1, frames=20)).summary() for D in (1e-6, 5))
+    assert (still["persistence_time"], still["msd_exponent"]) == (None, None)
+    assert moving["diffusion"] == pytest.approx(5, rel=0.5)
+
+
+def test_several_movies_get_an_index(tmp_path):
+    walks = persistent_walks(1, 4, noise=0, cells=6, frames=6)
+    cm.analyze(walks.assign(movie=np.where(walks.track < 2, "a <b>", "c")), tmp_path)
+    assert "a &lt;b&gt;" in (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert (tmp_path / "movies.csv").read_text().splitlines()[1].startswith("a <b>,6,2,")

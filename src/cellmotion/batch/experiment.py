@@ -14,9 +14,10 @@ from cellmotion.core.notices import collect_notices, inform, notify
 from cellmotion.core.progress import progress
 from cellmotion.pipeline.compare import compare
 from cellmotion.pipeline.results import ResultsFolder
-from cellmotion.pipeline.run import THUMBNAIL, TRACKS
-from cellmotion.report.experiment import Outcome, index_page
-from cellmotion.study.comparison import Comparison
+from cellmotion.pipeline.resuming import TRACKS
+from cellmotion.pipeline.run import THUMBNAIL
+from cellmotion.report.experiment import Outcome, index_page, movies_table
+from cellmotion.study.comparison import Comparer, Comparison
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,22 +44,26 @@ class Experiment:
 
 
 def run_experiment(
-    jobs: list[Job], folder: ResultsFolder, source: Any, settings: dict[str, Any], workers: Workers
+    jobs: list[Job], comparer: Comparer, folder: ResultsFolder, source: Any, settings: dict[str, Any], workers: Workers
 ) -> Experiment:
     """`source` and `settings` are what run.json needs to repeat it."""
     movies = list(progress(_outcomes(jobs, workers), "Movies", len(jobs)))
     failures, comparison = {one.folder.name: one.error for one in movies if one.error}, None
-    folder.table("movies", table := _table(movies))
+    table = movies_table(movies)
+    table.insert(0, "file", [None if one.error else f"{one.folder.name}/{TRACKS}" for one in movies])
+    folder.table("movies", table)
     with collect_notices() as notices:
         if table["condition"].nunique() > 1:
             try:
-                comparison = _compare(table, folder.path, thread_count(workers))
+                comparison = _compare(table, comparer, folder.path, thread_count(workers))
             except InputError as error:
                 failures[COMPARISON] = str(error)
+                if (folder.path / COMPARISON).is_dir():
+                    ResultsFolder("compare", folder.path / COMPARISON, []).withdraw()
                 notify(f"The conditions could not be compared: {error}")
     page = index_page(folder.path.name, movies, THUMBNAIL, COMPARISON if comparison else None)
     folder.report(page, notices, settings, "index.html")
-    folder.finish("run", settings, source=source, failures=failures)
+    folder.finish(settings, source=source, failures=failures)
     return Experiment(folder.path, movies, comparison, failures)
 
 
@@ -72,23 +77,9 @@ def _outcomes(jobs: list[Job], workers: Workers) -> Iterator[Outcome]:
         yield one
 
 
-def _table(movies: list[Outcome]) -> pd.DataFrame:
-    import pandas as pd
-
-    def row(one: Outcome) -> dict[str, Any]:
-        design = {"file": None if one.error else f"{one.folder.name}/{TRACKS}"}
-        design |= {"condition": one.condition, "replicate": one.replicate, "movie": one.name}
-        figures = {name: value for name, value in one.summary.items() if name not in ("movie", "report", "wound")}
-        wound = one.summary.get("wound")
-        figures |= {f"wound_{name}": value for name, value in wound.items()} if isinstance(wound, dict) else {}
-        return design | {"flags": "; ".join(one.flags), "error": one.error} | figures
-
-    return pd.DataFrame(map(row, movies))
-
-
-def _compare(table: pd.DataFrame, folder: Path, threads: int) -> Comparison:
+def _compare(table: pd.DataFrame, comparer: Comparer, folder: Path, threads: int) -> Comparison:
     done = table[table["error"].isna()]
     if done["condition"].nunique() < 2:
         raise InputError("Fewer than two conditions have a finished movie. Mend those that failed, and run again.")
     design = done[["condition", "replicate"]].assign(file=[folder / name for name in done["file"]])
-    return compare(design, folder / COMPARISON, workers=threads)
+    return compare(design, folder / COMPARISON, workers=threads, **dict(comparer))

@@ -12,8 +12,9 @@ from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
 from cellmotion.core.notices import logger, muted, speaking_of
 from cellmotion.pipeline.plan import Plan
-from cellmotion.pipeline.record import RECORD, file_size, read_record
-from cellmotion.pipeline.run import TRACKS, RunResult, finished_record, run_movie
+from cellmotion.pipeline.record import RECORD, read_record
+from cellmotion.pipeline.resuming import finished_record
+from cellmotion.pipeline.run import RunResult, run_movie
 from cellmotion.report.experiment import Outcome
 
 
@@ -41,9 +42,7 @@ class Job:
         except Exception as error:
             logger.debug("The failure in full:", exc_info=True)
             return self.failure(error)
-        edited = file_size(self.folder / TRACKS) != record["outputs"][TRACKS]
-        flags = record["flags"] + [f"{TRACKS} was changed after the run, and is used as it is"] * edited
-        return replace(self._outcome(), summary=record["summary"], flags=flags, kept=earlier is not None)
+        return replace(self._outcome(), summary=record["summary"], flags=record["flags"], kept=earlier is not None)
 
     def failure(self, error: Exception) -> Outcome:
         reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

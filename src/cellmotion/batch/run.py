@@ -10,20 +10,22 @@ from cellmotion.batch.experiment import COMPARISON, Experiment, run_experiment
 from cellmotion.batch.jobs import Job, refuse_shared_fault
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers, as_executor, ordered_map
-from cellmotion.core.files import PathLike, absolute, are_paths, file_names
+from cellmotion.core.files import PathLike, absolute, file_names
 from cellmotion.core.settings import flag
 from cellmotion.io.movies.options import MovieOptions
 from cellmotion.pipeline.detect import refuse_one_map_for_several
 from cellmotion.pipeline.options import recorded
 from cellmotion.pipeline.plan import RUN
+from cellmotion.pipeline.record import earlier_record
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.run import RunResult
+from cellmotion.study.comparison import Comparer
 
 
 def run(
     movie: Any, out: PathLike, *, settings: PathLike | None = None, workers: Workers = None, **options: Any
 ) -> RunResult | Experiment:
-    """Detect, link, measure and report. The options are those of `detect`, `link` and `analyze`.
+    """Detect, link, measure and report. The options are those of `detect`, `link`, `analyze` and `compare`.
 
     `movie` is anything that `open_movie` takes, a list of such, a design (`file`, `condition`, `replicate`), or the
     run.json of a run to repeat. One movie gives a `RunResult`. Several give an `Experiment`, with a sub-folder each;
@@ -38,18 +40,32 @@ def run(
     # As plain values and absolute paths, since a worker or a later run may have another current folder.
     given, stored = absolute(given), recorded(options, reading.model_dump(exclude_unset=True))
     options |= {name: value for name, value in stored.items() if value is not None}
+    comparer = Comparer.take(options)
     found, remote = sources.find_movies(given, reading), as_executor(workers)
     threads = 1 if remote else workers
     if len(found) == 1 and not sources.is_design(given):
         return next(ordered_map(Job.run, [Job(found[0], out, options, threads)], remote or 1))
 
     _refuse_what_belongs_to_one(options, found)
-    names = file_names([COMPARISON, *(one.name for one in found)])[1:]
-    jobs = [Job(one, out / name, options, threads) for one, name in zip(found, names, strict=True)]
+    jobs = [Job(one, out / name, options, threads) for one, name in zip(found, _folders(found, out), strict=True)]
     refuse_shared_fault(jobs)
     stored.pop("fresh", None)
-    repeatable = are_paths(given) and None not in stored.values()
-    return run_experiment(jobs, ResultsFolder(out, [given]), given if repeatable else None, stored, workers)
+    source = None if None in stored.values() else sources.to_record(given)
+    return run_experiment(jobs, comparer, ResultsFolder("run", out, [given], is_index=True), source, stored, workers)
+
+
+def _folders(found: list[sources.Found], out: Path) -> list[str]:
+    """A movie keeps the folder that it had, whatever has been added to the list since."""
+    records = {path.name: earlier_record(path) for path in sorted(out.glob("*/"))}
+    had = {
+        str((record["source"], record["settings"].get("position"))): name
+        for name, record in records.items()
+        if record.get("source")
+    }
+    kept = [had.pop(str((one.source, one.options.get("position"))), None) for one in found]
+    new = (one.name for one, name in zip(found, kept, strict=True) if name is None)
+    names = iter(file_names(new, taken=[COMPARISON, *filter(None, kept)]))
+    return [name or next(names) for name in kept]
 
 
 def _refuse_what_belongs_to_one(options: dict[str, Any], found: list[sources.Found]) -> None:

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from cellmotion.core.errors import InputError
-from cellmotion.core.files import absolute, is_path, name_of
+from cellmotion.core.files import absolute, are_paths, is_path, name_of
 from cellmotion.core.notices import muted
 from cellmotion.io.movies.formats import is_image
 from cellmotion.io.movies.opening import image_files, open_movies
 from cellmotion.io.movies.options import MovieOptions
 from cellmotion.io.movies.sequence import are_whole_movies, natural_order
+from cellmotion.io.tables.small import MissingColumnsError
 from cellmotion.pipeline.record import read_record
 from cellmotion.study.design import Entry, read_design, refuse_repeats
 
-_DESIGN_SUFFIXES = {".csv", ".tsv", ".txt"}
+_DESIGN_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
+_TRACK_SUFFIXES = {*_DESIGN_SUFFIXES, ".gz", ".parquet", ".xml", ".geff"}
+_OWN_LABELS = ("position", "channel")
 _OWN_FILES = ("corrections", "images", "scores")
 
 
@@ -49,27 +52,52 @@ def is_design(given: Any) -> bool:
     return hasattr(given, "columns") or _suffix(given) in _DESIGN_SUFFIXES
 
 
+def to_record(given: Any) -> Any:
+    """As run.json holds it; None for movies in memory."""
+    if not hasattr(given, "columns"):
+        return given if are_paths(given) else None
+    with muted():
+        entries = read_design(given, _OWN_LABELS, _OWN_FILES)
+    rows = [{"file": e.source, "condition": e.condition, "replicate": e.replicate, **e.extras} for e in entries]
+    rows = [{name: absolute(v) if isinstance(v, Path) else v for name, v in row.items()} for row in rows]
+    return {"design": rows} if all(isinstance(cell, str) for row in rows for cell in row.values()) else None
+
+
 def recorded_source(path: Path) -> Any:
+    import pandas as pd
+
     if not (source := read_record(path).get("source")):
         raise InputError(f"{path} names no movie files. Give the movie, and this file as --settings.")
-    return source
+    return pd.DataFrame(source["design"]) if isinstance(source, dict) else source
 
 
 def find_movies(given: Any, reading: MovieOptions) -> list[Found]:
-    """Movies that share a name are told apart by their folders."""
     if is_design(given):
-        found = [one for entry in read_design(given, ["position"], _OWN_FILES) for one in _movies_in(entry, reading)]
+        found = [one for entry in _design_of_movies(given) for one in _movies_in(entry, reading)]
         refuse_repeats((one.source, one.options.get("position")) for one in found)
     else:
         entries = (Entry(one, name_of(one, "movie"), "", "") for one in _apart(given))
         found = [one for entry in entries for one in _movies_in(entry, reading)]
-    uses = Counter(one.name for one in found)
-    return [
-        replace(one, name=f"{Path(one.source).parent.name}/{one.name}")
-        if uses[one.name] > 1 and is_path(one.source)
-        else one
-        for one in found
-    ]
+    return [replace(one, name=_told_apart(one, [other for other in found if other.name == one.name])) for one in found]
+
+
+def _design_of_movies(given: Any) -> list[Entry]:
+    try:
+        entries = read_design(given, _OWN_LABELS, _OWN_FILES)
+    except MissingColumnsError as error:
+        raise InputError(f"{error} If it holds points or tracks, use 'cellmotion link' or 'analyze'.") from None
+    if all(_suffix(entry.source) in _TRACK_SUFFIXES for entry in entries):
+        raise InputError("The design lists tables, and no movies. To compare tracks, use 'cellmotion compare'.")
+    return entries
+
+
+def _told_apart(movie: Found, namesakes: list[Found]) -> str:
+    """Its name, after as few of its folders as make it unique."""
+    folders = {Path(one.source).parent.parts for one in namesakes if is_path(one.source)}
+    if len(folders) < 2 or not is_path(movie.source):
+        return movie.name
+    depth = next(k for k in count(1) if len({parts[-k:] for parts in folders}) == len(folders))
+    return "/".join([*Path(movie.source).parent.parts[-depth:], movie.name])
 
 
 def _apart(given: Any) -> list[Any]:

@@ -11,6 +11,7 @@ def command(
     tracks: Annotated[Path, argument("TRACKS", "Tracks of one movie.")], out: OutFolder, **options: Any
 ) -> Summary:
     report = {"report": str(out / "report.html")}
+    options = FIT.gather(options, options.pop("settings", None))
     if "," in options.get("model", ""):
         ranking = rank_models(tracks, options.pop("model").split(","), out, **options)
         return {"ranking": ranking.table.to_dict("records"), "verdict": ranking.verdict, **report}

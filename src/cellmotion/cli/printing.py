@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from cellmotion.core.notices import logger
-from cellmotion.report.page import readable
+from cellmotion.core.readable import readable
 
 Summary = Mapping[str, Any] | list[Mapping[str, Any]]
 _BY_NAME = ("failed", "flagged", "settings", "tracks")

@@ -80,7 +80,10 @@ def _option(name: str, owners: list[tuple[str, FieldInfo]]) -> Any:
         shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
         suffix = "" if default is None or default is False else f" Default: {shown}."
         texts.setdefault(f"{field.description}{suffix}", []).append(owner)
-    parts = (f"({', '.join(names)}) {text}" if names[0] and len(names) < 5 else text for text, names in texts.items())
+    parts: list[str] = []
+    for text, names in texts.items():
+        whose = ", ".join(names) if len(names) < 5 else "the others" if parts else ""
+        parts.append(f"({whose}) {text}" if whose else text)
     annotation = owners[0][1].annotation
     if bool in (annotation, *get_args(annotation)):
         return Annotated[bool | None, typer.Option(f"{flag(name)}/--no-{flag(name)[2:]}", help=" ".join(parts))]

@@ -8,7 +8,7 @@ import numpy as np
 
 from cellmotion.core import units
 from cellmotion.core.errors import InputError
-from cellmotion.core.parsing import Sizes
+from cellmotion.core.parsing import PixelSize
 from cellmotion.core.settings import Settings, setting
 
 
@@ -102,10 +102,10 @@ def size_factors(spacing: np.ndarray) -> dict[str, float]:
 class CalibrationOptions(Settings):
     """Calibration that the user gives, which wins over the file's."""
 
-    pixel_size: Sizes | None = setting(None, "Size of a pixel: one number, Y,X or Z,Y,X.")
-    length_unit: str = setting("um", "Unit of --pixel-size.")
+    pixel_size: PixelSize | None = setting(None, "Size of a pixel: one number, Y,X or Z,Y,X.")
+    length_unit: str = setting("um", "Unit of --pixel-size.", min_length=1)
     frame_interval: float | None = setting(None, "Time between frames.", gt=0)
-    time_unit: str = setting("min", "Unit of --frame-interval.")
+    time_unit: str = setting("min", "Unit of --frame-interval.", min_length=1)
 
     def spacing(self, ndim: int) -> np.ndarray | None:
         if self.pixel_size is None:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
+from numbers import Integral
 from threading import Event
 from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 
@@ -29,10 +30,10 @@ _abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 
 def thread_count(workers: Workers) -> int:
     """How many threads `workers` stands for in this process."""
-    if isinstance(workers, int):
-        if workers < 1:
-            raise InputError(f"workers is {workers}; give 1 or more, or leave it out to use every core.")
-        return workers
+    if workers is not None and not isinstance(workers, Executor | DaskClient):
+        if not isinstance(workers, Integral) or workers < 1:
+            raise InputError(f"workers is {workers!r}; give 1 or more, or leave it out to use every core.")
+        return int(workers)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, _MOST_DEFAULT_THREADS)
 

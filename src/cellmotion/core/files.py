@@ -14,7 +14,7 @@ from typing import Any, TypeAlias, TypeGuard
 from cellmotion.core.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
-PARTIAL_PREFIX = ".partial-"
+_PARTIAL_PREFIX = ".partial-"
 
 
 def is_path(source: object) -> TypeGuard[PathLike]:
@@ -56,7 +56,7 @@ def paths_among(values: Iterable[object]) -> list[Path]:
 def written_whole(path: PathLike) -> Iterator[Path]:
     """A scratch path that takes the place of `path` when the block succeeds. It may be made a folder."""
     path = Path(path).expanduser()
-    partial = path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex[:8]}-{path.name}")
+    partial = path.with_name(f"{_PARTIAL_PREFIX}{uuid.uuid4().hex[:8]}-{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
@@ -74,6 +74,11 @@ def written_whole(path: PathLike) -> Iterator[Path]:
     finally:
         if partial.parent.is_dir():
             shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)
+
+
+def partial_of(path: Path) -> str | None:
+    """The name that a scratch file of `written_whole` was to get."""
+    return path.name.split("-", 2)[-1] if path.name.startswith(_PARTIAL_PREFIX) else None
 
 
 def write_bytes(path: PathLike, content: bytes) -> None:
@@ -114,16 +119,17 @@ def protect_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[object])
             raise InputError(f"Writing {output} would overwrite an input. Choose another --out.")
 
 
-def file_names(names: Iterable[str]) -> list[str]:
+def file_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """Distinct names that any file system accepts.
 
     >>> file_names(["a/b.tif", "A b.nd2", "Zoë"])
     ['a_b', 'A_b_2', 'Zoë']
     """
-    taken: dict[str, str] = {}
+    used, chosen = {name.lower() for name in taken}, []
     for name in names:
         stem = re.sub(r"(?i)(\.ome)?\.(tiff?|png|jpe?g|nd2|czi|lif|zarr)\b", "", name)
         stem = re.sub(r"[^\w.-]+", "_", stem).strip("._")[:100] or "movie"
-        unique = next(n for k in count() if (n := f"{stem}_{k + 1}" if k else stem).lower() not in taken)
-        taken[unique.lower()] = unique
-    return list(taken.values())
+        unique = next(n for k in count() if (n := f"{stem}_{k + 1}" if k else stem).lower() not in used)
+        used.add(unique.lower())
+        chosen.append(unique)
+    return chosen

@@ -18,6 +18,13 @@ def _sized(value: Any) -> Any:
     return _listed(re.sub(r"(?<=\d)\s*[x×]\s*(?=\d)", ",", value) if isinstance(value, str) else value)
 
 
+def _not_a_decimal_comma(value: Any) -> Any:
+    if isinstance(value, str) and (parts := re.fullmatch(r"\s*(\d+),(\d+)\s*", value)):
+        y, x = parts.groups()
+        raise ValueError(f"for one size write {y}.{x}, with a point, and for Y and X write {y}.0,{x}.0")
+    return value
+
+
 def _paired(value: Any) -> Any:
     parts = _listed(value.replace(":", ",") if isinstance(value, str) else value)
     if len(parts) not in (1, 2):
@@ -56,5 +63,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Numbers = Annotated[tuple[float, ...], BeforeValidator(_listed)]
 Sizes = Annotated[tuple[PositiveFloat, ...], BeforeValidator(_sized)]
 """`0.5`, `2,0.5,0.5`, `1024x1344`, a number or a sequence."""
+PixelSize = Annotated[Sizes, BeforeValidator(_not_a_decimal_comma)]
+
 Range = Annotated[tuple[float, float], BeforeValidator(_paired), AfterValidator(_ascending)]
 """`3`, `1:5`, a number or a pair."""

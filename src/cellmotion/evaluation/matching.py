@@ -19,7 +19,7 @@ _FRAMES_IN_A_MOVIE = 2**32
 
 def match_tracks(found: Tracks, true: Tracks, by: str | None, radius: float | None, partial: bool) -> Matched:
     """`by` is id or distance. If None, ids are used where they mean the same points on both sides."""
-    found, true = _in_same_units(found, true), true
+    found = _in_same_units(found, true)
     moments = _shared_moments(found, true)
     keys = [
         np.column_stack([m // _FRAMES_IN_A_MOVIE, t.detection]) for t, m in zip((found, true), moments, strict=True)

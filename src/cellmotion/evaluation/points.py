@@ -1,5 +1,6 @@
 """How well detected points agree with true ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,13 @@ class Tally:
     @property
     def f1(self) -> float:
         return 2 * self.right / (self.found + self.true) if self.found + self.true else np.nan
+
+
+def middle_of_the_best(tallies: Sequence[Tally]) -> int:
+    """Which of some thresholds to take. The range with about the fewest mistakes is wide, and its edges are luck."""
+    mistakes = np.array([tally.found + tally.true - 2 * tally.right for tally in tallies])
+    belief = np.exp(-(mistakes - mistakes.min()) / np.sqrt(mistakes.min() + 1))
+    return round(float(belief @ np.arange(len(belief)) / belief.sum()))
 
 
 def match_points(found: np.ndarray, true: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:

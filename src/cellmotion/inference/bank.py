@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from cellmotion.core.progress import progress
 from cellmotion.core.version import FORMAT_VERSION
 from cellmotion.inference.observer import Observer
 from cellmotion.inference.problem import Problem
+from cellmotion.models.base import BlowUpError
 
 _CHUNK = 20
 _SAVE_EVERY = 25  # chunks
@@ -31,25 +32,20 @@ class Bank:
 
 def fill_bank(problem: Problem, observer: Observer, noise: tuple[float, float], size: int, path: Path | None) -> Bank:
     """Up to `size` simulations, or as many as the time allows. Those already in the file are not made again."""
-    box, model, setup = np.c_[problem.box, noise], problem.model, observer.setup
-    fixed = {name: value for name, value in model if name not in problem.free}
-    start = setup.start and hashlib.sha256(setup.start.position.tobytes() + setup.start.velocity.tobytes()).hexdigest()
-    world = [setup.world.bounds, setup.world.walls, setup.agents, setup.frames, setup.interval, start]
-    what = [model.name, model.definition, fixed, problem.free]
-    key = to_json([FORMAT_VERSION, *what, *world, observer.kinds, observer.missing], None)
-    width = sum(map(len, observer.of_data(problem.tracks).values()))
-    rows = np.zeros((0, box.shape[1] + width))
+    box, key, probe = np.c_[problem.box, noise], _key(problem, observer), _probe(problem)
+    rows = np.zeros((0, box.shape[1] + sum(map(len, observer.of_data(problem.tracks).values()))))
     if path is not None and path.exists():
         with (
             reading(path, "Give a bank that a fit saved, or a new file name."),
             np.load(path, allow_pickle=False) as saved,
         ):
-            same, rows, saved_box = str(saved["key"]) == key, saved["rows"], saved["box"]
-        if not same or saved_box[0, -1] > noise[0] or saved_box[1, -1] < noise[1]:
+            same = str(saved["key"]) == key and np.allclose(saved["probe"], probe, 1e-4, 0, equal_nan=True)
+            rows, box = saved["rows"], saved["box"]
+        (least, most), is_known = box[:, -1], noise[0] == noise[1]
+        if not same or not ((least, most) == noise if is_known else least <= noise[0] and noise[1] <= most):
             raise InputError(
                 f"{path} was simulated for another model, ranges, noise or kind of data. Give a new file name."
             )
-        box = saved_box
 
     def chunk(first: int) -> np.ndarray:
         made = np.full((min(_CHUNK, size - first), rows.shape[1]), np.nan)
@@ -62,7 +58,7 @@ def fill_bank(problem: Problem, observer: Observer, noise: tuple[float, float], 
     def save(rows: np.ndarray) -> None:
         if path is not None:
             with written_whole(path) as partial, partial.open("wb") as file:
-                np.savez(file, key=key, rows=rows, box=box)
+                np.savez(file, key=key, probe=probe, rows=rows, box=box)
 
     firsts, parts = range(len(rows), size, _CHUNK), [rows]
     for made in progress(ordered_map(chunk, firsts, problem.workers), "Simulating", len(firsts)):
@@ -75,3 +71,21 @@ def fill_bank(problem: Problem, observer: Observer, noise: tuple[float, float], 
     if firsts:
         save(whole)
     return Bank(whole[:, : box.shape[1]], whole[:, box.shape[1] :], box)
+
+
+def _key(problem: Problem, observer: Observer) -> str:
+    model, setup = problem.model, observer.setup
+    fixed = {name: value for name, value in model if name not in problem.free}
+    start = setup.start and hashlib.sha256(setup.start.position.tobytes() + setup.start.velocity.tobytes()).hexdigest()
+    world = [setup.world.bounds, setup.world.walls, setup.agents, setup.frames, setup.interval, start]
+    return to_json([FORMAT_VERSION, model.name, fixed, problem.free, *world, observer.kinds, observer.missing], None)
+
+
+def _probe(problem: Problem) -> np.ndarray:
+    """The mean squared step along each axis in a short, seeded run. It tells an edited function from its namesake."""
+    try:
+        model = problem.at(problem.box.mean(axis=0))
+        first, _, last = replace(problem.setup, frames=3).run(model, np.random.default_rng(0))
+    except BlowUpError:
+        return np.full(problem.tracks.ndim, np.nan)
+    return np.asarray(np.mean((last.position[: len(first.position)] - first.position) ** 2, axis=0))

@@ -27,7 +27,8 @@ from cellmotion.inference.thesis import MATRICES, fit_by_nelder_mead
 from cellmotion.models.base import BlowUpError, Dynamics, Ranges
 from cellmotion.models.options import BoxOptions
 from cellmotion.models.simulation import Setup, agents_in
-from cellmotion.motion.kinematics import has_velocities
+from cellmotion.models.world import Agents
+from cellmotion.motion.kinematics import at_interval, frame_step, has_velocities, interval_of
 
 DEFAULT_SUMMARIES = ("motion", "pairs", "order")
 _FEWEST_FRAMES = 4
@@ -62,14 +63,7 @@ class Fitter(BoxOptions):
 
     def problem(self, tracks: Tracks, kind: type[Dynamics], seed: int, workers: Workers, suit: bool = False) -> Problem:
         """With `suit`, parameters that only set units are taken from the data."""
-        counts = np.unique(tracks.frame, return_counts=True)
-        if len(counts[0]) < _FEWEST_FRAMES or not len(tracks.steps):
-            raise InputError(f"A fit needs tracks over {_FEWEST_FRAMES} frames or more. Give longer ones.")
-        first = int(counts[0][np.argmax(counts[1] >= 0.85 * np.median(counts[1][:15]))])
-        if first > counts[0][0] or counts[0][-1] >= first + self.most_frames:
-            inform(f"Using frames {first} to {min(counts[0][-1], first + self.most_frames - 1)}.")
-        start = agents_in(tracks, first)
-        tracks = tracks.take((tracks.frame >= first) & (tracks.frame < first + self.most_frames)).observed()
+        tracks, start, first = self._stretch(tracks)
         world, scales = self.world(tracks), scales_of(tracks)
         if unknown := set(self.fixed or ()) - set(kind.model_fields):
             raise InputError(
@@ -82,6 +76,20 @@ class Fitter(BoxOptions):
         setup = Setup(world, len(start.position), frames, scales.interval, begin, first, tracks.calibration)
         free = self._ranges(model, model.ranges(scales))
         return Problem(tracks, model, free, setup, seed, workers)
+
+    def _stretch(self, tracks: Tracks) -> tuple[Tracks, Agents, int]:
+        """The observed rows of the frames to fit, the cells of the first of those, and its number."""
+        if frame_step(tracks) > 1:
+            inform(f"The tracks have a point every {frame_step(tracks)} frames, which are counted anew.")
+            tracks = at_interval(tracks, interval_of(tracks))
+        frames, counts = np.unique(tracks.frame, return_counts=True)
+        first = int(frames[np.argmax(counts >= 0.85 * np.median(counts[:15]))]) if len(frames) else 0
+        used = tracks.take((tracks.frame >= first) & (tracks.frame < first + self.most_frames)).observed()
+        if len(np.unique(used.frame)) < _FEWEST_FRAMES or not len(used.steps):
+            raise InputError(f"A fit needs tracks over {_FEWEST_FRAMES} frames or more. Give longer ones.")
+        if (first, used.frame.max()) != (frames[0], frames[-1]):
+            inform(f"Using frames {first} to {used.frame.max()}.")
+        return used, agents_in(tracks, first), first
 
     def _ranges(self, model: Dynamics, usual: Ranges) -> Ranges:
         asked = self.free or {name: None for name in usual if name not in (self.fixed or ())}

@@ -82,15 +82,21 @@ def as_spots(source: Any, options: TableOptions) -> Spots:
 
 def calibrated(rows: R, options: TableOptions) -> R:
     """With the calibration that the user gave."""
-    view = rows.calibration
-    if (spacing := options.spacing(rows.ndim)) is not None:
-        if view.length_unit != units.PIXEL:
-            raise InputError(f"The positions are already in {view.length_unit}. Leave out --pixel-size.")
-        sizes = size_factors(spacing)
-        measured = dict(rows.measured) | {k: v * sizes[k] for k, v in rows.numeric().items() if k in sizes}
+    view, factors = rows.calibration, {}
+    speeds = [f"v{axis}" for axis in rows.axes]
+    spacing, in_pixels = options.spacing(rows.ndim), view.length_unit == units.PIXEL
+    if spacing is not None and (in_pixels or not options.keep_units):
+        if not in_pixels:
+            raise InputError(
+                f"The positions are already in {view.length_unit}. "
+                "Leave out --pixel-size, or give --keep-units if it is meant for other files."
+            )
+        factors = size_factors(spacing) | dict(zip(speeds, spacing, strict=True))
         view = view.scaled(spacing, options.length_unit)
-        rows = replace(rows, position=rows.position * spacing, measured=measured, calibration=view)
-    if options.frame_interval is not None:
+        rows = replace(rows, position=rows.position * spacing, calibration=view)
+    if options.frame_interval is not None and (view.time_unit == units.FRAME or not options.keep_units):
+        factors |= {name: factors.get(name, 1) * (view.frame_interval or 1) / options.frame_interval for name in speeds}
         view = replace(view, frame_interval=options.frame_interval, time_unit=options.time_unit)
         rows = replace(rows, time=None, calibration=view)
-    return rows
+    scaled = {name: values * factors[name] for name, values in rows.numeric().items() if name in factors}
+    return replace(rows, measured={**rows.measured, **scaled}) if scaled else rows

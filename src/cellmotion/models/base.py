@@ -30,9 +30,6 @@ class Dynamics(Algorithm):
     predictable: ClassVar[tuple[str, ...]] = ()
     """The parameters that show in the next frame's expected velocity."""
 
-    definition: ClassVar[str] = ""
-    """For a user's function: changes when its code does."""
-
     def velocities(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
         """For a start at random."""
         return np.zeros(shape)

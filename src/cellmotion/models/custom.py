@@ -1,9 +1,8 @@
 """A user's own model, from one function."""
 
-import hashlib
 import inspect
 from collections.abc import Callable
-from types import CodeType
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,15 +22,12 @@ def from_function(function: Callable[..., Any]) -> type[Dynamics]:
     Each parameter has a number as its default. The walls are applied afterwards.
     """
     defaults = {p.name: p.default for p in list(inspect.signature(function).parameters.values())[4:]}
-    if len(inspect.signature(function).parameters) < 4 or not all(
-        isinstance(v, int | float) for v in defaults.values()
-    ):
+    if len(inspect.signature(function).parameters) < 4 or not all(isinstance(v, Real) for v in defaults.values()):
         raise InputError(f"A model takes x, v, dt and rng, and then parameters with numbers as defaults. {_EXAMPLE}")
 
     class Custom(Dynamics):
         name = getattr(function, "__name__", "custom")
         predictable = tuple(defaults)
-        definition = _digest(getattr(function, "__code__", None))
 
         def velocities(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
             return rng.normal(0, np.sqrt(0.2), shape)
@@ -42,7 +38,7 @@ def from_function(function: Callable[..., Any]) -> type[Dynamics]:
             results = [
                 function(agents.position.copy(), agents.velocity.copy(), duration, g, **dict(self)) for g in generators
             ]
-            if any(np.shape(result) != (2, *agents.position.shape) for result in results):
+            if not all(_is_a_pair(result, agents.position.shape) for result in results):
                 raise InputError(
                     f"{self.name} must return positions and velocities of the shape it was given. {_EXAMPLE}"
                 )
@@ -52,14 +48,10 @@ def from_function(function: Callable[..., Any]) -> type[Dynamics]:
         def ranges(self, scales: Scales) -> Ranges:
             return {key: (min(v / 10, 4 * v), max(v / 10, 4 * v)) if v else (-1, 1) for key, v in dict(self).items()}
 
-    fields: Any = {name: (float, default) for name, default in defaults.items()}
+    fields: Any = {name: (float, float(default)) for name, default in defaults.items()}
     model: type[Dynamics] = create_model(Custom.name, __base__=Custom, **fields)
     return model
 
 
-def _digest(code: Any) -> str:
-    if not isinstance(code, CodeType):
-        return repr(sorted(map(repr, code)) if isinstance(code, frozenset) else code)
-    return hashlib.sha256(
-        repr([code.co_code, code.co_names, [_digest(c) for c in code.co_consts]]).encode()
-    ).hexdigest()
+def _is_a_pair(result: Any, shape: tuple[int, ...]) -> bool:
+    return hasattr(result, "__len__") and [np.shape(part) for part in result] == [shape, shape]

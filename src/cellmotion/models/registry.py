@@ -16,5 +16,7 @@ MODELS: Registry[Dynamics] = Registry(
 
 
 def model_class(model: Any) -> type[Dynamics]:
-    """From a name, or from the user's own function."""
+    """From a name, the user's own function, or a fit's `.model`."""
+    if isinstance(model, Dynamics):
+        return type(model)
     return from_function(model) if callable(model) else MODELS[model]

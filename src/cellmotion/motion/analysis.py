@@ -61,9 +61,9 @@ class Analysis:
         )
 
     def summary(self) -> dict[str, Any]:
-        """The headline figures, in the units that it names."""
+        """The headline figures, in the units that it names. One that the data do not determine is None."""
         view, cells = self.tracks.calibration, self.per_track
-        furth, power = (self.fits[name].estimate if name in self.fits else {} for name in ("furth", "power"))
+        furth, power = self.fits.get("furth"), self.fits.get("power")
         wound = self.wound and {
             "angle": self.wound.band.angle,
             "edges_in_view": sum(self.wound.band.sheets),
@@ -74,10 +74,10 @@ class Analysis:
             "divisions": int(cells["divides"].sum()),
             "median_speed": float(cells["speed"].median()),
             "median_straightness": float(cells["straightness"].median()),
-            "diffusion": furth.get("D"),
-            "persistence_time": furth.get("P"),
-            "msd_exponent": power.get("alpha"),
-            "localisation_noise": furth.get("noise"),
+            "diffusion": furth and furth.determined("D"),
+            "persistence_time": furth and furth.determined("P"),
+            "msd_exponent": power and power.determined("alpha"),
+            "localisation_noise": furth and furth.estimate["noise"],
             "correlation_length": self.correlation_length,
             "wound": wound or "none",
             "length_unit": view.length_unit,

@@ -37,6 +37,12 @@ class MsdFit:
     time: np.ndarray
     fitted: np.ndarray
 
+    def determined(self, name: str) -> float | None:
+        """The estimate, or None if its interval spans over tenfold, or for the exponent, over 1."""
+        low, high = self.interval[name]
+        is_vague = high - low > 1 if name == "alpha" else high > 10 * low
+        return None if is_vague else self.estimate[name]
+
 
 def fit_msd(
     tracks: Tracks, model: Kind = "furth", max_lag: int | None = None, noise: bool = True, weighted: bool = True

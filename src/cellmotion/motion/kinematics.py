@@ -1,5 +1,7 @@
 """Steps, velocities and turns. Callers pass observed rows only: a filled row is no observation."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cellmotion.core.tracks import Tracks
@@ -50,3 +52,18 @@ def turning_angles(tracks: Tracks) -> np.ndarray:
 def frame_step(tracks: Tracks) -> int:
     """The frames between observations: 1, unless only every nth frame was tracked."""
     return int(np.gcd.reduce(np.diff(tracks.frame)[tracks.steps])) or 1
+
+
+def at_interval(tracks: Tracks, interval: float) -> Tracks:
+    """Every nth frame, counted anew."""
+    every = max(round(interval / interval_of(tracks)), 1) * frame_step(tracks)
+    if every == 1 or not len(tracks.steps):
+        return tracks
+    kept = tracks.take((tracks.frame - tracks.frame.min()) % every == 0)
+    view = replace(kept.calibration, frame_interval=(kept.calibration.frame_interval or 1) * every)
+    return replace(kept, frame=kept.frame // every, time=kept.times, calibration=view)
+
+
+def interval_of(tracks: Tracks) -> float:
+    """The time between observations."""
+    return (tracks.calibration.frame_interval or 1.0) * frame_step(tracks)

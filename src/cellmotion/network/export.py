@@ -3,11 +3,14 @@
 import copy
 import io
 import warnings
+from collections.abc import Iterable
 
+import numpy as np
 import onnx
 import torch
 
 from cellmotion.network.model import CARD_KEY, UNSIGNED, Card, Model, signed
+from cellmotion.network.quantise import quantised
 from cellmotion.network.unet import UNet
 
 
@@ -20,10 +23,12 @@ def to_onnx(network: torch.nn.Module, example_shape: tuple[int, ...]) -> bytes:
     return buffer.getvalue()
 
 
-def to_model(network: UNet, card: Card) -> Model:
+def to_model(network: UNet, card: Card, examples: Iterable[np.ndarray] | None = None) -> Model:
+    """With `examples`, which are batches of typical inputs, the model runs in 8-bit integers."""
     plain, shape = copy.deepcopy(network).to("cpu", memory_format=torch.contiguous_format), network.architecture
     plain.fold_normalisation()
-    return with_card(to_onnx(plain, (1, shape.inputs, shape.stride, shape.stride)), card.replace(architecture=shape))
+    content = to_onnx(plain, (1, shape.inputs, shape.stride, shape.stride))
+    return with_card(content if examples is None else quantised(content, examples), card.replace(architecture=shape))
 
 
 def with_card(content: bytes, card: Card) -> Model:
@@ -34,9 +39,9 @@ def with_card(content: bytes, card: Card) -> Model:
 
 def to_network(model: Model, inputs: int) -> UNet:
     """A trainable copy. A one-channel network given more channels starts by seeing their mean."""
-    stored = onnx.load_from_string(model.content).graph.initializer
-    weights = {tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in stored}
     network = UNet(model.card.architecture.replace(inputs=inputs))
+    stored = {tensor.name: tensor for tensor in onnx.load_from_string(model.content).graph.initializer}
+    weights = {name: torch.tensor(onnx.numpy_helper.to_array(stored[name])) for name in network.state_dict()}
     if inputs != model.card.architecture.inputs:
         first = next(iter(network.state_dict()))
         weights[first] = weights[first].sum(1, keepdim=True).repeat(1, inputs, 1, 1) / inputs

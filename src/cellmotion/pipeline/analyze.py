@@ -15,6 +15,7 @@ from cellmotion.motion import diffusion, lagged
 from cellmotion.motion.analysis import Analyser, Analysis
 from cellmotion.pipeline.options import Accepted, recorded
 from cellmotion.pipeline.results import ResultsFolder
+from cellmotion.report.experiment import Outcome, index_page, movies_table
 from cellmotion.report.movie import tracks_page
 
 if TYPE_CHECKING:
@@ -46,15 +47,34 @@ def analyze(
         if out is not None and (missing := everything.calibration.missing()):
             notify(missing)
     used = recorded(analyser, reading)
-    movies, results = dict(everything.by_movie()), {}
-    for (name, one), folder_name in zip(movies.items(), file_names(map(str, movies)), strict=True):
-        results[str(name)] = analysis = analyser.analyse(one, workers=workers)
+    results = {str(name): analyser.analyse(one, workers=workers) for name, one in everything.by_movie()}
+    if len(results) > 1:
         if out is not None:
-            folder = ResultsFolder(Path(out) / folder_name if len(movies) > 1 else out, [tracks])
-            write_analysis(folder, analysis)
-            folder.report(tracks_page(name or name_of(tracks, "Tracks"), analysis), notices, used)
-            folder.finish("analyze", used, summary=analysis.summary(), notices=notices)
-    return results if len(results) > 1 else analysis
+            _write_several(results, tracks, Path(out), notices, used)
+        return results
+    (analysis,) = results.values()
+    if out is not None:
+        title = [*everything.movie_names, name_of(tracks, "Tracks")][0]
+        _write(analysis, title, ResultsFolder("analyze", out, [tracks]), notices, used)
+    return analysis
+
+
+def _write(analysis: Analysis, title: str, folder: ResultsFolder, notices: list[str], used: dict[str, Any]) -> None:
+    write_analysis(folder, analysis)
+    folder.report(tracks_page(title, analysis), notices, used)
+    folder.finish(used, summary=analysis.summary(), notices=notices)
+
+
+def _write_several(
+    results: dict[str, Analysis], source: Any, out: Path, notices: list[str], used: dict[str, Any]
+) -> None:
+    index, movies = ResultsFolder("analyze", out, [source], is_index=True), []
+    for (name, analysis), folder in zip(results.items(), file_names(results), strict=True):
+        _write(analysis, name, ResultsFolder("analyze", out / folder, [source]), notices, used)
+        movies.append(Outcome(name, out / folder, summary={"frames": len(analysis.per_frame)} | analysis.summary()))
+    index.table("movies", movies_table(movies).drop(columns=["condition", "replicate", "flags", "error"]))
+    index.report(index_page(name_of(source, "Tracks"), movies, "figures/tracks.png", None), notices, used, "index.html")
+    index.finish(used, notices=notices)
 
 
 def write_analysis(folder: ResultsFolder, analysis: Analysis) -> None:

@@ -53,16 +53,16 @@ def classify(
         model = saved.model if isinstance(saved.model, dict) else read_json(existing(saved.model))
         tracks, movies = label_tracks(model, as_tracks(design, reading))
         if out is not None:
-            folder = ResultsFolder(out, [design, saved.model])
+            folder = ResultsFolder("classify", out, [design, saved.model])
             folder.table("track_labels", tracks)
             folder.table("movie_labels", movies)
-            folder.finish("classify", recorded(reading, {"model": None if model is saved.model else saved.model}))
+            folder.finish(recorded(reading, {"model": None if model is saved.model else saved.model}))
         return tracks
     with collect_notices() as notices, threadpool_limits(1, "blas"):
         entries = read_design(design)
         result = classifier.classify(load_samples(entries, reading), workers)
     if out is not None:
-        folder = ResultsFolder(out, [design, *(entry.source for entry in entries)])
+        folder = ResultsFolder("classify", out, [design, *(entry.source for entry in entries)])
         tables = {
             "track_labels": result.tracks,
             "movie_labels": result.movies,
@@ -74,7 +74,7 @@ def classify(
             folder.table(name, table)
         write_json(folder.file("classifier.json"), result.model)
         folder.report(classification_page(result), notices, used := recorded(classifier, reading))
-        folder.finish("classify", used, held_out=result.held_out, notices=notices)
+        folder.finish(used, held_out=result.held_out, notices=notices)
     return result
 
 

@@ -38,7 +38,7 @@ def compare(
         entries = read_design(design)
         result = comparer.compare(load_samples(entries, reading), workers)
     if out is not None:
-        folder = ResultsFolder(out, [design, *(entry.source for entry in entries)])
+        folder = ResultsFolder("compare", out, [design, *(entry.source for entry in entries)])
         for name in "effects", "replicates", "values":
             folder.table(name, getattr(result, name), result.calibration)
         if result.topology:
@@ -47,5 +47,5 @@ def compare(
         folder.report(
             comparison_page(result), notices, used := recorded(comparer, reading, {"reference": result.conditions[0]})
         )
-        folder.finish("compare", used, notices=notices)
+        folder.finish(used, notices=notices)
     return result

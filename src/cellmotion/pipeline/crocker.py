@@ -89,7 +89,7 @@ def crocker(
         _write(
             results,
             sources,
-            ResultsFolder(out, sources),
+            ResultsFolder("crocker", out, sources),
             notices,
             recorded(choice, {"scales": list(scales)}, shape, reading),
         )
@@ -118,4 +118,4 @@ def _write(
     )
     shown = used | {"scales": f"{len(scales)} from {scales.min():.4g} to {scales.max():.4g} {clouds.unit}"}
     folder.report(crocker_page(dict(zip(names, results, strict=True)), subtitle), notices, shown)
-    folder.finish("crocker", used, notices=notices)
+    folder.finish(used, notices=notices)

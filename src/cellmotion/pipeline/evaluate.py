@@ -41,10 +41,10 @@ def evaluate(
                 "The truth has under half as many points as the result. If it covers only some cells, give --partial."
             )
     if out is not None:
-        folder, used = ResultsFolder(out, [tracks, truth]), recorded(scoring, {"radius": radius}, reading)
+        folder, used = ResultsFolder("evaluate", out, [tracks, truth]), recorded(scoring, {"radius": radius}, reading)
         folder.table("errors", result.errors)
         folder.report(evaluation_page(result), notices, used)
-        folder.finish("evaluate", used, scores=result.scores)
+        folder.finish(used, scores=result.scores)
     return result
 
 

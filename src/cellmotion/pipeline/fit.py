@@ -18,6 +18,7 @@ from cellmotion.inference.ranking import Ranking
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableOptions
 from cellmotion.io.writing import write_rows
+from cellmotion.models.base import Dynamics
 from cellmotion.models.registry import MODELS, model_class
 from cellmotion.pipeline.options import Accepted, recorded
 from cellmotion.pipeline.results import ResultsFolder
@@ -49,7 +50,12 @@ def fit(
     the others. See `cellmotion fit --help` for the rest.
     """
     options = FIT.gather(options | {"model": model}, settings)
-    return next(iter(_fit_all(tracks, [ModelChoice.take(options).model], out, options, workers).fits.values()))
+    if isinstance(model := ModelChoice.take(options).model, str) and "," in model:
+        raise InputError(f"'{model}' names several models. Give one, or use rank_models.")
+    if isinstance(model, Dynamics) and "free" in options:  # the others keep its values
+        free = Fitter.take(dict(options)).free or {}
+        options["fixed"] = {k: v for k, v in model if k not in free} | (Fitter.take(dict(options)).fixed or {})
+    return next(iter(_fit_all(tracks, [model], out, options, workers).fits.values()))
 
 
 def rank_models(
@@ -82,7 +88,7 @@ def _fit_all(
         if len(tracks.movie_names) > 1:
             raise InputError("The tracks come from several movies. Fit each by itself.")
         problems = {name: fitter.problem(tracks, kind, seed, workers, suit=several) for name, kind in kinds.items()}
-        folder = None if out is None else ResultsFolder(out, [source])
+        folder = None if out is None else ResultsFolder("fit", out, [source])
         with muted(several):
             ranking = Ranking.of({name: fitter.fit(problem) for name, problem in problems.items()})
         if several and not ranking.table["fits"].any():
@@ -107,4 +113,4 @@ def _write(folder: ResultsFolder, ranking: Ranking, problem: Problem, notices: l
     simulated = problem.setup.tracks(best.model, np.random.default_rng(problem.seed))
     write_rows(simulated, folder.file("simulation.csv"))
     folder.report(fit_page(ranking, problem.tracks, simulated), notices, used)
-    folder.finish("fit", used, seed=problem.seed, parameters=dict(best.model), notices=notices)
+    folder.finish(used, seed=problem.seed, parameters=dict(best.model), notices=notices)

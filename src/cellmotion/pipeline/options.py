@@ -16,6 +16,7 @@ from cellmotion.pipeline.commands import COMMANDS
 from cellmotion.pipeline.record import read_record
 
 _PATH_SETTINGS = {"model", "images", "masks", "corrections", "scorer_model", "scores", "tracks", "start", "other"}
+_INCLUDED = {"run": ("detect", "link", "analyze", "compare")}
 
 
 @dataclass(frozen=True)
@@ -34,43 +35,52 @@ class Accepted:
     def gather(self, options: Mapping[str, Any], settings: PathLike | None) -> dict[str, Any]:
         """The keywords that were given, over those of the settings file."""
         stored = {} if settings is None else self._stored(existing(settings))
-        return stored | {name: value for name, value in options.items() if value is not None}
+        given = {name: value for name, value in options.items() if value is not None}
+        # One file serves a movie and the tables that were made from it, which are calibrated already.
+        scales = {"pixel_size", "frame_interval"}
+        if "keep_units" in self.names and scales & set(stored) and not scales & set(given):
+            stored["keep_units"] = True
+        return stored | given
 
     def finish(self, options: Mapping[str, Any]) -> None:
         """Refuse whatever nothing took."""
         refuse_unknown(options, self.groups, self.registries)
 
     def _stored(self, path: Path) -> dict[str, Any]:
-        """The file's plain keys, then the tables of the commands that this one includes, then its own."""
         if path.suffix.lower() == ".json":
             stored = {name: value for name, value in read_record(path)["settings"].items() if name in self.names}
         else:
-            with reading(path, "Write each setting as name = value, with text in quotes."):
-                document = _plain_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-            if unknown := [k for k, v in document.items() if isinstance(v, dict) and k not in {*COMMANDS, *self.names}]:
-                raise InputError(
-                    f"{path} has a table [{unknown[0]}], which is no command. Name it after one, or drop it."
-                )
-            stored = {name: value for name, value in document.items() if name not in COMMANDS or name in self.names}
-            for command in (*INCLUDED.get(self.command, ()), self.command):
-                stored |= _plain_keys(document.get(command, {}))
-            if self.command in INCLUDED["run"]:  # one file serves run and each of its steps
-                from cellmotion.pipeline.link import LINK
-                from cellmotion.pipeline.plan import RUN
-
-                stored = {k: v for k, v in stored.items() if k in self.names or k not in RUN.names | LINK.names}
+            stored = self._from_toml(path)
         return {
             name: path.parent / value if name in _PATH_SETTINGS and _is_relative_file(value, path.parent) else value
             for name, value in stored.items()
             if value is not None
         }
 
+    def _from_toml(self, path: Path) -> dict[str, Any]:
+        """The file's plain keys, then the tables of the commands that this one includes, then its own."""
+        spelling = {name.lower(): name for name in self.names}
 
-INCLUDED = {"run": ("detect", "link", "analyze")}
+        def plain(table: Mapping[str, Any]) -> dict[str, Any]:
+            lowered = {name.replace("-", "_").lower(): value for name, value in table.items()}
+            return {spelling.get(name, name): value for name, value in lowered.items()}
 
+        with reading(path, "Write each setting as name = value, with text in quotes."):
+            document = plain(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        tables = {k: v for k, v in document.items() if isinstance(v, dict) and k not in self.names}
+        if unknown := set(tables) - set(COMMANDS):
+            raise InputError(
+                f"{path} has a table [{min(unknown)}], which is no command. Name it after one, or drop it."
+            )
+        stored = {name: value for name, value in document.items() if name not in tables}
+        for command in (*_INCLUDED.get(self.command, ()), self.command):
+            stored |= plain(tables.get(command, {}))
+        if self.command in _INCLUDED["run"]:  # one file serves run and each of its steps
+            from cellmotion.pipeline.link import LINK
+            from cellmotion.pipeline.plan import RUN
 
-def _plain_keys(table: Mapping[str, Any]) -> dict[str, Any]:
-    return {name.replace("-", "_").lower(): value for name, value in table.items()}
+            stored = {k: v for k, v in stored.items() if k in self.names or k not in RUN.names | LINK.names}
+        return stored
 
 
 def _is_relative_file(value: Any, folder: Path) -> bool:

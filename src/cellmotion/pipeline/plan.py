@@ -20,6 +20,7 @@ from cellmotion.pipeline.link import LINK, LinkerChoice, LinkStep
 from cellmotion.pipeline.options import Accepted, input_files, recorded
 from cellmotion.pipeline.presets import PresetChoice, with_preset
 from cellmotion.pipeline.record import request_key
+from cellmotion.study.comparison import Comparer
 
 _NEEDED_FILES = ("model", "corrections", "scorer_model", "scores")
 
@@ -31,7 +32,7 @@ class RunChoice(Settings):
 
 RUN = Accepted(
     "run",
-    (*DETECT.groups, LinkerChoice, Cleanup, Analyser, PresetChoice, RunChoice),
+    (*DETECT.groups, LinkerChoice, Cleanup, Analyser, Comparer, PresetChoice, RunChoice),
     DETECT.registries + LINK.registries,
 )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,9 @@ from cellmotion.core.files import existing, read_json, to_json
 from cellmotion.core.version import FORMAT_VERSION, __version__, refuse_newer
 
 RECORD = "run.json"
+UNFINISHED = ".unfinished.json"
+"""The earlier run.json while its results are being replaced, with the names of those that were begun."""
+
 _SAMPLES, _SAMPLE_BYTES = 16, 2**16
 
 
@@ -23,12 +27,21 @@ def read_record(path: Path) -> dict[str, Any]:
     return record
 
 
-def earlier_record(path: Path) -> dict[str, Any]:
-    """Empty if there is none to go by."""
-    try:
-        return read_record(path)
-    except (OSError, InputError):
-        return {}
+def earlier_record(folder: Path) -> dict[str, Any]:
+    """That of the last run to finish there, if any. It has `begun` if a later one did not finish."""
+    for name in RECORD, UNFINISHED:
+        with suppress(OSError, InputError):
+            return {"outputs": {}} | read_record(folder / name)
+    return {"settings": {}, "outputs": {}}
+
+
+def is_as_written(folder: Path, name: str, record: Mapping[str, Any]) -> bool:
+    return (folder / name).is_file() and checksum(folder / name) == record["outputs"].get(name)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def fingerprint(path: Path) -> dict[str, Any]:
@@ -54,7 +67,3 @@ def request_key(settings: Mapping[str, Any], inputs: Iterable[Path]) -> str:
     """Changes whenever the result of these settings on these inputs might."""
     request = [__version__, sorted(settings.items()), [fingerprint(path) for path in inputs]]
     return hashlib.sha256(to_json(request).encode()).hexdigest()
-
-
-def file_size(path: Path) -> int | None:
-    return path.stat().st_size if path.is_file() else None

@@ -3,53 +3,71 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.calibration import Calibration
-from cellmotion.core.errors import InputError
+from cellmotion.core.errors import InputError, some
 from cellmotion.core.files import (
-    PARTIAL_PREFIX,
     PathLike,
+    partial_of,
     paths_among,
     protect_inputs,
     write_bytes,
     write_json,
     write_text,
 )
+from cellmotion.core.notices import collect_notices, notify
 from cellmotion.core.version import FORMAT_VERSION, __version__
 from cellmotion.io.tables.writing import write_csv
-from cellmotion.pipeline.record import RECORD, earlier_record, file_size, fingerprint
+from cellmotion.pipeline.record import RECORD, UNFINISHED, checksum, earlier_record, fingerprint, is_as_written
 from cellmotion.plots.style import render
 from cellmotion.report.page import Page, render_page
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SUPERSEDED = ".superseded.json"
-"""The earlier run.json, while its results are being replaced."""
+_PROBE = ".writable"
 
 
 class ResultsFolder:
-    """Writes each file whole, and never over an input. A folder with a run.json is complete."""
+    """Writes each file whole. A folder with a run.json is complete.
 
-    def __init__(self, path: PathLike, inputs: Iterable[object]) -> None:
-        """Of `inputs`, those count that name a file or folder."""
+    It never writes over an input, and sets aside any other file in the way that is not an unedited result of the
+    same command.
+    """
+
+    def __init__(self, command: str, path: PathLike, inputs: Iterable[object], is_index: bool = False) -> None:
+        """Of `inputs`, those count that name a file or folder. An index has a sub-folder for each movie."""
         self.path, self.inputs = Path(path).expanduser(), paths_among(inputs)
-        self._written: list[str] = []
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Give a folder for --out.")
-        write_bytes(probe := self.path / ".writable", b"")  # fail before the work, not after it
+        write_bytes(probe := self.path / _PROBE, b"")  # fail before the work, not after it
         probe.unlink()
+        self._kind, earlier = {"command": command, "is_index": is_index}, earlier_record(self.path)
+        self._is_repeat = self._kind.items() <= earlier.items()
+        self.earlier: dict[str, Any] = earlier if self._is_repeat else {"settings": {}, "outputs": {}, **self._kind}
+        self._written: list[str] = []
+        self._aside: dict[str, Path] = {}
 
     def file(self, name: str) -> Path:
         """The path for an output that is about to be written."""
         protect_inputs([self.path / name], self.inputs)
-        with suppress(FileNotFoundError):
-            (self.path / RECORD).replace(self.path / _SUPERSEDED)
+        begun = self.earlier.get("begun", [])
+        if name not in begun and not is_as_written(self.path, name, self.earlier):
+            self._set_aside(name)
         self._written.append(name)
+        if not self._is_repeat:
+            self._set_aside(RECORD)
+        write_json(self.path / UNFINISHED, self.earlier | {"begun": sorted({*begun, *self._written})})
+        (self.path / RECORD).unlink(missing_ok=True)
         return self.path / name
+
+    def _set_aside(self, name: str) -> None:
+        if (path := self.path / name).is_file() and path.stat().st_size:
+            names = (path.with_stem(f"{path.stem}.earlier{k or ''}") for k in count())
+            self._aside[name] = path.rename(next(one for one in names if not one.exists()))
 
     def table(self, name: str, table: pd.DataFrame, calibration: Calibration | None = None) -> None:
         """With its units in two last columns, so that the file stands alone."""
@@ -60,37 +78,46 @@ class ResultsFolder:
     def report(self, page: Page, notices: list[str], settings: Mapping[str, Any], name: str = "report.html") -> None:
         """The page, and each of its figures as PNG and SVG."""
         svgs = {}
-        for picture in page.pictures:
-            write_bytes(self.file(f"figures/{picture.name}.png"), render(picture.drawn, "png"))
-            svgs[picture.name] = render(picture.drawn, "svg")
-            write_bytes(self.file(f"figures/{picture.name}.svg"), svgs[picture.name])
+        with collect_notices():  # so that each is said once
+            for picture in page.pictures:
+                write_bytes(self.file(f"figures/{picture.name}.png"), render(picture.drawn, "png"))
+                svgs[picture.name] = render(picture.drawn, "svg")
+                write_bytes(self.file(f"figures/{picture.name}.svg"), svgs[picture.name])
         write_text(self.file(name), render_page(page, svgs, notices, settings))
 
-    def finish(self, command: str, settings: Mapping[str, Any], **details: Any) -> None:
-        self._tidy(command)
+    def finish(self, settings: Mapping[str, Any], **details: Any) -> None:
+        self._tidy()
         record = {
             "format_version": FORMAT_VERSION,
             "version": __version__,
-            "command": command,
+            **self._kind,
             "seed": settings.get("seed"),
             "settings": settings,
             "inputs": [fingerprint(path) for path in self.inputs],
-            "outputs": {name: file_size(self.path / name) for name in self._written},
+            "outputs": {name: checksum(self.path / name) for name in self._written},
         }
         write_json(self.path / RECORD, record | details)
-        (self.path / _SUPERSEDED).unlink(missing_ok=True)
+        (self.path / UNFINISHED).unlink(missing_ok=True)
 
-    def _tidy(self, command: str) -> None:
+    def withdraw(self) -> None:
+        """Remove the earlier results, which no longer hold and which nothing replaces."""
+        if self._is_repeat:
+            (self.path / RECORD).unlink(missing_ok=True)
+            self._tidy()
+
+    def _tidy(self) -> None:
         """Remove what a kill left behind, and earlier results that would pass for part of these."""
-        earlier = earlier_record(self.path / _SUPERSEDED)
-        sizes = earlier.get("outputs", {}) if earlier.get("command") == command else {}
+        for name, aside in self._aside.items():
+            if name != RECORD and checksum(aside) == checksum(self.path / name):
+                aside.unlink()
+        if kept := [aside.name for aside in self._aside.values() if aside.exists()]:
+            notify(f"Files in {self.path} that were edited, or are not from this command, were kept as {some(kept)}.")
+        # Another command may be writing into this folder right now, so not every scratch file is ours.
+        ours = {Path(name).name for name in (*self._written, RECORD, UNFINISHED, _PROBE)}
         inputs = {path.resolve() for path in self.inputs}
         for path in (*self.path.glob("*"), *self.path.glob("figures/*")):
             name = path.relative_to(self.path).as_posix()
-            outdated = name not in self._written and sizes.get(name) == file_size(path) and path.resolve() not in inputs
-            if path.is_file() and (outdated or (path.name.startswith(PARTIAL_PREFIX) and self._was_ours(path))):
+            replaced = name in self.earlier["outputs"] and name not in self._written
+            outdated = replaced and path.resolve() not in inputs and is_as_written(self.path, name, self.earlier)
+            if outdated or (path.is_file() and partial_of(path) in ours):
                 path.unlink()
-
-    def _was_ours(self, partial: Path) -> bool:
-        """Another command may be writing into this folder right now."""
-        return any(partial.name.endswith(f"-{Path(name).name}") for name in (*self._written, RECORD, ".writable"))

@@ -28,13 +28,13 @@ from cellmotion.pipeline.analyze import write_analysis
 from cellmotion.pipeline.evidence import labelled
 from cellmotion.pipeline.options import recorded
 from cellmotion.pipeline.plan import Plan
-from cellmotion.pipeline.record import RECORD, earlier_record, file_size
 from cellmotion.pipeline.results import ResultsFolder
+from cellmotion.pipeline.resuming import POINTS, TRACKS, finished_record, holds_points, keys_to_record
 from cellmotion.plots.video import Overlay, save_video
 from cellmotion.report.movie import movie_page
 from cellmotion.report.player import player_data
 
-POINTS, TRACKS, THUMBNAIL = "points.csv", "tracks.csv", "thumbnail.jpg"
+THUMBNAIL = "thumbnail.jpg"
 
 _linking = threading.Lock()  # it takes the most memory, so movies take turns at it
 
@@ -47,27 +47,20 @@ class RunResult:
     summary: dict[str, Any]
 
 
-def finished_record(plan: Plan, out: Path) -> dict[str, Any] | None:
-    """The folder's run.json, if it holds all the results of this plan."""
-    record = _record_of(plan, out, "results")
-    return record if record and all(file_size(out / name) for name in record["outputs"]) else None
-
-
-def _record_of(plan: Plan, out: Path, stage: str) -> dict[str, Any] | None:
-    record = earlier_record(out / RECORD)
-    same = plan.keys[stage] is not None and record.get("keys", {}).get(stage) == plan.keys[stage]
-    return record if same and not plan.choice.fresh else None
-
-
 def run_movie(plan: Plan, out: Path, workers: Workers) -> RunResult:
     if (record := finished_record(plan, out)) is None:
-        return _run(plan, ResultsFolder(out, plan.inputs), workers)
+        return _run(plan, ResultsFolder("run", out, plan.inputs), workers)
     inform(f"{out} already holds these results. To make them again, give --fresh.")
-    for notice in record["notices"]:
+    for notice in record["notices"] + _remarks(record["flags"]):
         notify(notice)
     tracks = replace(as_tracks(out / TRACKS), calibration=plan.movie.calibration)
-    summary = record["summary"] | {"report": str(out / "report.html")}
-    return RunResult(out, tracks, plan.analyser.analyse(tracks, plan.movie.frames, workers), summary)
+    analysis = plan.analyser.analyse(tracks, plan.movie.frames, workers)
+    summary = record["summary"] | analysis.summary() | {"report": str(out / "report.html")}
+    return RunResult(out, tracks, analysis, summary)
+
+
+def _remarks(flags: list[str]) -> list[str]:
+    return [f"Worth a look: {flag}." for flag in flags]
 
 
 def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
@@ -82,8 +75,11 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
     with collect_notices() as said:
         if missing := movie.calibration.missing():
             notify(missing)
+        dropped = folder.earlier["settings"].get("corrections")
+        if dropped and dict(plan.linking.linker).get("corrections") is None:
+            notify(f"The earlier tracks followed {dropped}. These do not, since --corrections was not given.")
         with timed("detect"):
-            points, detection = _points(plan, folder.path, workers)
+            points, detection = _points(plan, folder, workers)
         with _linking, timed("link"):
             linked = plan.linking.apply(points, _evidence(plan, workers))
     with timed("rest"):
@@ -95,14 +91,13 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
         linking = plan.linking.settings(linked.linker)
         settings = recorded(detection["settings"], linking, plan.analyser, plan.reading, {"video": plan.choice.video})
         flags = quality_flags(tracks, np.asarray(movie.frames))
-        _show(plan, folder, linked, analysis, notices + [f"Worth a look: {flag}." for flag in flags], settings, workers)
+        _show(plan, folder, linked, analysis, notices + _remarks(flags), settings, workers)
     summary = {"movie": movie.name, "frames": len(movie), "detections": len(points), **analysis.summary()}
     summary["report"] = str(folder.path / "report.html")
     folder.finish(
-        "run",
         settings,
         source=plan.source,
-        keys=plan.keys,
+        keys=keys_to_record(plan, settings, folder.earlier),
         calibration=movie.calibration,
         summary=summary,
         detection=detection,
@@ -114,10 +109,10 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
     return RunResult(folder.path, tracks, analysis, summary)
 
 
-def _points(plan: Plan, out: Path, workers: Workers) -> tuple[Detections, dict[str, Any]]:
+def _points(plan: Plan, folder: ResultsFolder, workers: Workers) -> tuple[Detections, dict[str, Any]]:
     """The detections, and what run.json keeps of how they were found."""
-    record = _record_of(plan, out, "points")
-    if record and file_size(out / POINTS) == record["outputs"][POINTS]:
+    out, record = folder.path, folder.earlier
+    if holds_points(plan, out, record):
         inform("Keeping the cells that were found before, since the movie and the detector are the same.")
         for notice in record["detection"]["notices"]:
             notify(notice)

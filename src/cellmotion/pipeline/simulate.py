@@ -14,6 +14,7 @@ from cellmotion.core.files import PathLike, protect_inputs
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks
 from cellmotion.inference import diagnostics
+from cellmotion.inference.thesis import MATRICES
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.writing import write_rows
 from cellmotion.models.base import BlowUpError, Dynamics
@@ -81,16 +82,20 @@ def sensitivity(
 ) -> diagnostics.Sensitivity:
     """Trench plots and Pearson curves: how long a small change of each parameter shows. Takes `simulate`'s options."""
     dynamics, setup, seed = _simulation(model, options)
+    if not (parameters := [parameters] if isinstance(parameters, str) else list(parameters)):
+        raise InputError("Name at least one parameter to vary.")
     if unknown := set(parameters) - set(type(dynamics).model_fields):
         raise InputError(f"The model {dynamics.name} has no parameter '{min(unknown)}'.")
     with blow_up_explained():
-        return diagnostics.sensitivity(dynamics, setup, list(parameters), seed, workers)
+        return diagnostics.sensitivity(dynamics, setup, parameters, seed, workers)
 
 
 def summary_errors(
     model: Any, summary: str = "crocker", replicates: int = 100, *, workers: Workers = None, **options: Any
 ) -> diagnostics.SummaryErrors:
     """How a summary matrix varies between runs from one start. Takes the options of `simulate`."""
+    if summary not in MATRICES or replicates < 2:
+        raise InputError(f"Give one of {', '.join(MATRICES)} as the summary, and 2 or more replicates.")
     dynamics, setup, seed = _simulation(model, options)
     with blow_up_explained():
         return diagnostics.summary_errors(dynamics, setup, summary, replicates, seed, workers)

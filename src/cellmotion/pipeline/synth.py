@@ -57,7 +57,7 @@ def synth(
     filmed = microscope.film(_calibrated(tracks, scale), rng)
     if out is None:
         return filmed
-    folder = ResultsFolder(out, [choice.tracks])
+    folder = ResultsFolder("synth", out, [choice.tracks])
     # A file counts its frames from 0.
     truth = replace(filmed.truth, frame=filmed.truth.frame - filmed.movie.frames[0])
     write_rows(truth, folder.file("truth.csv"))
@@ -66,7 +66,7 @@ def synth(
             for frame in progress(ordered_map(movie.read, movie.frames, workers), f"Rendering {name}.tif", len(movie)):
                 write(frame)
     scale_settings = {name: getattr(scale, name) for name in CalibrationOptions.model_fields}
-    folder.finish("synth", recorded(choice, population if choice.tracks is None else None, microscope, scale_settings))
+    folder.finish(recorded(choice, population if choice.tracks is None else None, microscope, scale_settings))
     return filmed
 
 

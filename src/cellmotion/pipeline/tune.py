@@ -86,6 +86,7 @@ def tune(
     goal, search, scoring = Goal.take(options), Search.take(options), Scoring.take(options)
     reading = (MovieOptions if "detector" in options else TableOptions).take(options)
     if isinstance(reading, MovieOptions):
+        options.pop("keep_units", None)
         problem = _detector_problem(points, truth, reading, dict(options))
     else:
         problem = _linker_problem(points, truth, reading, options, scoring.partial)

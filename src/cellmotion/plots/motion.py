@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellmotion.core.readable import readable
 from cellmotion.motion.analysis import Analysis
 from cellmotion.plots.style import BLUE, GREEN, NEW_AXES, VERMILION, plain_log_ticks, plot
 from cellmotion.plots.tracks import image_axes
@@ -49,7 +50,7 @@ def displacement_histograms(analysis: Analysis, axis: str = "x", *, ax: Axes = N
     for k, frame in enumerate(np.unique(np.quantile(frames, [0.08, 0.3, 0.7], method="lower")) if len(frames) else ()):
         rows = table[table["frame"] == frame]
         if (spread := rows[axis].std()) > 1e-9 * abs(rows[axis].mean()):
-            label = f"{rows['time'].mean():.3g} {view.time_label}"
+            label = f"{readable(rows['time'].mean())} {view.time_label}"
             ax.stairs(*np.histogram(rows[axis], 20, density=True), color=f"C{k}", label=label)
             x = np.linspace(-3, 3, 60)
             ax.plot(
@@ -92,7 +93,7 @@ def wound_outline(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
             ".",
             color=colour,
             markersize=2,
-            label=f"{row['time']:.3g} {tracks.calibration.time_label}",
+            label=f"{readable(row['time'])} {tracks.calibration.time_label}",
             rasterized=True,
         )
         if (mask := wound.outliner.mask(cells)).any():

@@ -5,12 +5,14 @@ from __future__ import annotations
 import functools
 import io
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from cellmotion.core.files import PathLike, write_bytes
+from cellmotion.core.notices import notify
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -80,13 +82,25 @@ def render(drawn: Axes | Figure, kind: str) -> bytes:
     """The whole figure as `png` or `svg`."""
     figure: Any = drawn.get_figure(root=True)
     buffer = io.BytesIO()
-    with styled():
+    with styled(), _missing_glyphs_said_once():
         # Laid out once and for all. Left to savefig, that would take a whole extra drawing each time.
         if (layout := figure.get_layout_engine()) is not None:
             layout.execute(figure)
             figure.set_layout_engine(None)
         figure.savefig(buffer, format=kind, dpi=200, **_SAVING.get(kind, {}))
     return buffer.getvalue()
+
+
+@contextmanager
+def _missing_glyphs_said_once() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph")
+        yield
+    for warning in caught:
+        if str(warning.message).startswith("Glyph"):
+            notify("The PNG figures' font lacks some characters of the names. The report and SVG figures show them.")
+        else:
+            warnings.warn(warning.message, stacklevel=1)
 
 
 def save(drawn: Axes | Figure, path: PathLike) -> None:

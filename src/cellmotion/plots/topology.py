@@ -87,7 +87,7 @@ def barcode_plot(crocker: Crocker, index: int = 0, *, ax: Axes = NEW_AXES) -> Ax
 
 
 @plot()
-def complex_plot(points: np.ndarray, scale: float, *, ax: Axes = NEW_AXES) -> Axes:
+def complex_plot(points: np.ndarray, scale: float, unit: str = "", *, ax: Axes = NEW_AXES) -> Axes:
     """The Rips complex at one scale, seen along its first two axes. Of a huge cloud, the middle is shown."""
     from matplotlib.collections import LineCollection, PolyCollection
 
@@ -102,7 +102,7 @@ def complex_plot(points: np.ndarray, scale: float, *, ax: Axes = NEW_AXES) -> Ax
     )
     ax.add_collection(LineCollection(list(xy[np.c_[a, b]]), colors=BLUE, linewidths=0.4, rasterized=True))
     ax.plot(*xy.T, ".", color=INK, markersize=2, rasterized=True)
-    ax.set_aspect("equal")
+    ax.set(aspect="equal", xlabel=unit, ylabel=unit)
     ax.invert_yaxis()
     return ax
 
@@ -110,10 +110,11 @@ def complex_plot(points: np.ndarray, scale: float, *, ax: Axes = NEW_AXES) -> Ax
 @plot()
 def betti_curves(curves: pd.DataFrame, dimension: int, unit: str, *, ax: Axes = NEW_AXES) -> Axes:
     """Each replicate's mean Betti curve, thin, under its condition's."""
+    means = {}
     for k, (name, rows) in enumerate(curves.groupby("condition", sort=False)):
         wide, colour = rows.pivot_table(f"betti_{dimension}", "scale", "replicate"), PALETTE[k % 6]
         ax.plot(wide.index, wide.to_numpy(), color=colour, linewidth=0.6, alpha=0.5)
-        ax.plot(wide.index, wide.mean(axis=1), color=colour, linewidth=2.2, label=name)
+        (means[str(name)],) = ax.plot(wide.index, wide.mean(axis=1), color=colour, linewidth=2.2)
     ax.set(xlabel=f"scale ({unit})", ylabel=f"{NAMES[dimension]} (Betti {dimension})")
-    ax.legend()
+    ax.legend(means.values(), means)  # given so, a name that starts with _ is not left out
     return ax

@@ -1,9 +1,10 @@
 """The report of `compare`."""
 
 from cellmotion.core.files import file_names
+from cellmotion.core.readable import readable
 from cellmotion.plots.study import superplot
 from cellmotion.plots.topology import NAMES, betti_curves
-from cellmotion.report.page import Fact, Page, Picture, Section, readable
+from cellmotion.report.page import Fact, Page, Picture, Section
 from cellmotion.study.comparison import Comparison
 from cellmotion.study.shape import ShapeTest
 

@@ -1,13 +1,16 @@
-"""The index of an experiment."""
+"""The index of several movies."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cellmotion.report.page import Card, Fact, Page, Section
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,20 @@ class Outcome:
     """Whether an earlier run had already done it."""
 
 
+def movies_table(movies: Sequence[Outcome]) -> pd.DataFrame:
+    """A row for each, with its headline figures."""
+    import pandas as pd
+
+    def row(one: Outcome) -> dict[str, Any]:
+        labels = {"condition": one.condition, "replicate": one.replicate, "movie": one.name}
+        figures = {name: value for name, value in one.summary.items() if name not in ("movie", "report", "wound")}
+        wound = one.summary.get("wound")
+        figures |= {f"wound_{name}": value for name, value in wound.items()} if isinstance(wound, dict) else {}
+        return labels | {"flags": "; ".join(one.flags), "error": one.error} | figures
+
+    return pd.DataFrame(map(row, movies))
+
+
 def index_page(title: str, movies: Sequence[Outcome], thumbnail: str, comparison: str | None) -> Page:
     """`thumbnail` is a file in each movie's folder, and `comparison` the folder of that, if there is one."""
     failed = [one for one in movies if one.error]
@@ -37,7 +54,7 @@ def index_page(title: str, movies: Sequence[Outcome], thumbnail: str, comparison
         cards = [Card(one.name, text=_group(one), warnings=[f"Failed: {one.error}"]) for one in failed]
         sections.append(Section("Failures", "Mend the cause and run again: finished movies are kept.", cards=cards))
     if cards := [_card(one, thumbnail) for one in movies if not one.error]:
-        sections.append(Section("Movies", "Each picture shows the last frame with its tracks.", cards=cards))
+        sections.append(Section("Movies", "Each picture shows the tracks, and leads to the report.", cards=cards))
     facts = [Fact("Movies", len(movies)), Fact("Flagged", len(flagged)), Fact("Failed", len(failed))]
     return Page("Experiment", title, sections, facts)
 

@@ -41,7 +41,12 @@ def linking_sections(tracks: Tracks, learned: Mapping[str, Any]) -> list[Section
     for name, meaning in _MEANINGS.items():
         is_rate = name.endswith("_rate")
         rows.append(
-            (meaning, learned[name] * (100 if is_rate else 1), "% a frame" * is_rate, f"--{name.replace('_', '-')}")
+            (
+                meaning,
+                round(learned[name] * (100 if is_rate else 1), 4),
+                "% a frame" * is_rate,
+                f"--{name.replace('_', '-')}",
+            )
         )
     rows += [
         (f"Change in {name}", 100 * change, "% a frame", "--changes") for name, change in learned["changes"].items()

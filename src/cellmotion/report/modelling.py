@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from cellmotion.core.files import file_names
+from cellmotion.core.readable import to_its_precision
 from cellmotion.core.tracks import Tracks
 from cellmotion.inference.problem import Fit
 from cellmotion.inference.ranking import Ranking
 from cellmotion.plots.basic import histogram
 from cellmotion.plots.modelling import check_plot
 from cellmotion.plots.tracks import track_map
-from cellmotion.report.page import Fact, Page, Picture, Section, to_its_precision
+from cellmotion.report.page import Fact, Page, Picture, Section
 from cellmotion.report.player import player_data
 
 

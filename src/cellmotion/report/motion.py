@@ -61,12 +61,18 @@ def _displacement(analysis: Analysis) -> Section:
     fits = analysis.tables()["msd_fits"].set_index(["model", "parameter"]).reindex(list(meanings))
     fits.columns = ["Estimate", "95% from", "to"]
     fits.insert(0, "Fitted", [name for name, _ in meanings.values()])
+    vague = [
+        label.lower()
+        for (model, name), (label, _) in meanings.items()
+        if model in analysis.fits and "noise" not in name and analysis.fits[model].determined(name) is None
+    ]
+    caveat = f" These data do not determine: {', '.join(vague)}." if vague else ""
     memory = analysis.autocorrelation.dropna().head(31)
     axes = {axis: f"sigma_{axis}" for axis in analysis.tracks.axes}
     return Section(
         "Displacement",
         "The mean squared displacement (MSD) grows with exponent 1 for a random walk and 2 for a straight line. "
-        "The noise floor is what a cell that stands still would show.",
+        f"The noise floor is what a cell that stands still would show.{caveat}",
         table=fits.assign(Unit=[unit for _, unit in meanings.values()]) if analysis.fits else None,
         pictures=[
             Picture("msd", "MSD, with its fits.", msd_plot(analysis)),
@@ -126,7 +132,8 @@ def _wound(analysis: Analysis) -> Section:
     series = {"speed": profile["speed"], "toward the wound": profile["toward_wound"]}
     return Section(
         "Wound",
-        f"A scratch with {'both edges' if two_edges else 'one edge'} in view, outlined through the front cells.",
+        f"A scratch with {'both edges' if two_edges else 'one edge'} in view, outlined through the front cells. "
+        "Any empty band beside a sheet of cells counts as one: if this is no scratch assay, give --no-wound.",
         facts,
         pictures=[
             Picture("wound", "The wound at the start and at the end.", wound_outline(analysis)),

@@ -36,7 +36,7 @@ def crocker_page(results: dict[str, Crocker], subtitle: str) -> Page:
             Picture(
                 f"complex{tag}",
                 f"Frame {one.frames[middle]} at scale {scale:.3g} {clouds.unit}: white areas inside are loops.",
-                complex_plot(clouds.points[middle], scale),
+                complex_plot(clouds.points[middle], scale, clouds.unit),
             ),
             Picture(
                 f"barcode{tag}", "Its barcode: the scales over which each feature lasts.", barcode_plot(one, middle)

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.files import PathLike, is_path
 from cellmotion.core.notices import notify
-from cellmotion.io.tables.delimited import is_blank, read_columns
+from cellmotion.io.tables.small import is_blank, read_columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CALIBRATION = ("pixel_size", "length_unit", "frame_interval", "time_unit")
 
 
 @dataclass(frozen=True)
@@ -28,14 +35,11 @@ class Entry:
 def read_design(design: Any, labels: Sequence[str] = (), files: Sequence[str] = ()) -> list[Entry]:
     """From a file or DataFrame with `file`, `condition` and `replicate`. Without the last, all is one replicate.
 
-    `labels` and `files` name further columns to read where they are filled in, as text and as paths.
+    Where they are filled in, the columns of `CALIBRATION` and `labels` are read as text, and `files` as paths.
     """
-    texts, files = ["condition", "replicate", *labels], ["file", *files]
-    table = read_columns(design, [("file", "condition")], texts + files)
+    texts, files = ["condition", "replicate", *CALIBRATION, *labels], ["file", *files]
+    table = _design_table(design, texts + files)
     folder = Path(design).expanduser().parent if is_path(design) else Path()
-    if "replicate" not in table:
-        notify("The design has no replicate column, so each condition counts as one replicate.")
-        table = table.assign(replicate="1")
     spellings: dict[tuple[str, str], str] = {}
     entries = []
     for row, cells in zip(table.index, table.to_dict("records"), strict=True):
@@ -44,15 +48,39 @@ def read_design(design: Any, labels: Sequence[str] = (), files: Sequence[str] = 
             raise InputError(f"Row {row} of the design has no {blank[0]}. Fill it in or remove the row.")
         name = _portable(given["file"]) if is_path(given["file"]) else f"row {row}"
         for column, cell in given.items():
-            if column in texts:  # "Control" and "control" are one condition
-                text = (f"{cell:g}" if isinstance(cell, float) and cell.is_integer() else str(cell)).strip()
-                given[column] = spellings.setdefault((column, text.casefold()), text)
+            if column in texts:
+                text = _plain(column, str(cell).strip())
+                # "Control" and "control" are one condition.
+                given[column] = spellings.setdefault((column, normalize("NFKC", text).casefold()), text)
             elif is_path(cell):
                 given[column] = folder / Path(_portable(cell)).expanduser()
         entries.append(Entry(given.pop("file"), name, given.pop("condition"), given.pop("replicate"), given))
     if not entries:
         raise InputError("The design lists no file. Add a row for each movie.")
     return entries
+
+
+def _design_table(design: Any, text_columns: list[str]) -> pd.DataFrame:
+    table = read_columns(design, [("file", "condition")], text_columns)
+    if "replicate" not in table:
+        if alike := [name for name in table.columns if re.match(r"rep(s?$|l|eat)|bio.*rep", name)]:
+            raise InputError(f"The design has a column '{alike[0]}' and none called 'replicate'. Rename it.")
+        notify("The design has no replicate column, so each condition counts as one replicate.")
+        table = table.assign(replicate="1")
+    blank = table.astype(object).map(is_blank)
+    if "error" in table and (failed := blank["file"] & ~blank["error"]).any():
+        notify(f"Left out the {failed.sum()} movies of the design that failed.")  # as an experiment's movies.csv has
+        table = table[~failed]
+    if scales := [name for name in ("pixel_size", "frame_interval") if name in table]:
+        notify(f"The design gives {' and '.join(scales)}, by default in um and min. Check the units.")
+    return table
+
+
+def _plain(column: str, text: str) -> str:
+    """Without what a spreadsheet does to a number."""
+    if column in CALIBRATION:
+        return re.sub(r"^(\d+),(\d+)$", r"\1.\2", text)
+    return text if column == "condition" else re.sub(r"^(\d+)\.0$", r"\1", text)
 
 
 def _portable(path: PathLike) -> str:

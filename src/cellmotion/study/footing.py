@@ -15,7 +15,7 @@ from cellmotion.core.progress import progress
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableOptions
-from cellmotion.motion.kinematics import frame_step, has_velocities
+from cellmotion.motion.kinematics import at_interval, has_velocities, interval_of
 from cellmotion.study.design import Entry, refuse_repeats
 
 SAME_INTERVAL = 0.02
@@ -38,7 +38,7 @@ def load_samples(entries: list[Entry], options: TableOptions) -> list[Sample]:
     samples = []
     for entry in progress(entries, "Reading tracks", len(entries)):
         source = existing(entry.source) if isinstance(entry.source, Path) else entry.source
-        for movie, tracks in as_tracks(source, options).by_movie():
+        for movie, tracks in as_tracks(source, options.replace(**entry.extras)).by_movie():
             samples.append(Sample(tracks, f"{entry.name} {movie or ''}".strip(), entry.condition, entry.replicate))
     return on_one_footing(samples)
 
@@ -48,11 +48,12 @@ def on_one_footing(samples: list[Sample]) -> list[Sample]:
     samples, view = list(samples), samples[0].tracks.calibration
     if len({sample.tracks.ndim for sample in samples}) > 1:
         raise InputError("Some tracks are 2D and some 3D, so their speeds cannot be compared. Give one kind.")
-    if len({(s.tracks.calibration.length_unit, s.tracks.calibration.time_unit) for s in samples}) > 1:
-        notify(f"The files' units differ; all were converted to {view.length_unit} and {view.time_unit}.")
+    differ = len({(s.tracks.calibration.length_unit, s.tracks.calibration.time_unit) for s in samples}) > 1
     for k, sample in enumerate(samples):
         with within(sample.name):
             samples[k] = replace(sample, tracks=in_units(sample.tracks, view.length_unit, view.time_unit))
+    if differ:
+        notify(f"The files' units differ; all were converted to {view.length_unit} and {view.time_unit}.")
     intervals = [interval_of(sample.tracks) for sample in samples if len(sample.tracks.steps)]
     common = _common_interval(intervals, view.time_unit)
     return [replace(sample, tracks=at_interval(sample.tracks, common)) for sample in samples]
@@ -75,11 +76,6 @@ def in_units(tracks: Tracks, length_unit: str, time_unit: str) -> Tracks:
     )
 
 
-def interval_of(tracks: Tracks) -> float:
-    """The time between observations."""
-    return (tracks.calibration.frame_interval or 1.0) * frame_step(tracks)
-
-
 def _common_interval(intervals: list[float], unit: str) -> float:
     """A path measured in finer steps comes out longer, so all movies must be measured in the same steps."""
     for multiple in range(1, _MOST_THINNING + 1):
@@ -93,13 +89,3 @@ def _common_interval(intervals: list[float], unit: str) -> float:
     raise InputError(
         f"The frame intervals ({listed} {unit}) have no small common multiple. Compare movies of like intervals."
     )
-
-
-def at_interval(tracks: Tracks, interval: float) -> Tracks:
-    """Every nth frame, counted anew."""
-    every = max(round(interval / interval_of(tracks)), 1) * frame_step(tracks)
-    if every == 1 or not len(tracks.steps):
-        return tracks
-    kept = tracks.take((tracks.frame - tracks.frame.min()) % every == 0)
-    view = replace(kept.calibration, frame_interval=(kept.calibration.frame_interval or 1) * every)
-    return replace(kept, frame=kept.frame // every, time=kept.times, calibration=view)

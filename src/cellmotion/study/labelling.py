@@ -9,8 +9,9 @@ import numpy as np
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.version import FORMAT_VERSION, refuse_newer
+from cellmotion.motion.kinematics import at_interval, interval_of
 from cellmotion.study.classifiers import METHODS, Learned
-from cellmotion.study.footing import SAME_INTERVAL, at_interval, in_units, interval_of
+from cellmotion.study.footing import SAME_INTERVAL, in_units
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -21,6 +21,7 @@ class Recipe:
     loss: Literal["cross-entropy", "mse"] = "cross-entropy"
     photometric: bool = True
     """Vary gain, noise and overlap as well as geometry and blur."""
+    in_integers: bool = True
 
 
 RECIPES = {
@@ -39,5 +40,6 @@ RECIPES = {
         optimiser="sgd",
         loss="mse",
         photometric=False,
+        in_integers=False,
     ),
 }

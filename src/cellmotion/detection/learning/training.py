@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,14 @@ from cellmotion.detection.learning.annotation import Annotated, check_clicks, cl
 from cellmotion.detection.learning.recipes import RECIPES, Recipe
 from cellmotion.detection.learning.tiles import Lesson, Tiles
 from cellmotion.detection.mapping import find_nuclei, zoom_for
-from cellmotion.evaluation.points import Tally, match_points
+from cellmotion.evaluation.points import Tally, match_points, middle_of_the_best
 from cellmotion.network.model import Card, Model, bundled_model, load_model
 from cellmotion.network.prepare import flatten, rescale_points, resize, zoomed_shape
 
 _HELD_OUT = 0.15
 _FINE_TUNING_RATE = 4e-4
 _LOOK_AROUND = 0.3  # the share of the budget after which the network is asked what lies beyond the clicks
+_RANGE_BATCHES = 8
 _FEW_UNCLICKED = 0.15
 _THRESHOLDS = np.linspace(0.05, 0.8, 31)
 
@@ -87,7 +89,8 @@ class Training(Settings):
                     for k, seen in enumerate(found_by(to_model(network, card))):
                         regions[k] = _widened(regions[k], seen, examples[k], diameter)
                         lessons[k].known = regions[k] & ~held_out[k]
-            model = to_model(network, card)
+            typical = (image for image, _, _ in islice(tiles, _RANGE_BATCHES))
+            model = to_model(network, card, typical if recipe.in_integers else None)
         found, tested = found_by(model), [region & strip for region, strip in zip(regions, held_out, strict=True)]
         threshold, tally = _best_threshold(found, examples, tested, diameter)
         scores = {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1, "held_out_clicks": tally.true}
@@ -188,7 +191,6 @@ def _checked(
 def _best_threshold(
     found: list[Found], examples: list[Annotated], tested: list[np.ndarray], diameter: float
 ) -> tuple[float, Tally]:
-    """The middle of the range in which F1 is best; with few clicks that range is wide, and its edges are luck."""
     tallies = []
     for threshold in _THRESHOLDS:
         counts = np.zeros(3, int)
@@ -197,7 +199,5 @@ def _best_threshold(
             counts += [_in(mask, points, example).sum() for points in (check.right, check.spurious, check.missed)]
         right, spurious, missed = counts.tolist()
         tallies.append(Tally(right, right + spurious, right + missed))
-    mistakes = np.array([tally.found + tally.true - 2 * tally.right for tally in tallies])
-    belief = np.exp(-(mistakes - mistakes.min()) / np.sqrt(mistakes.min() + 1))
-    best = round(float(belief @ np.arange(len(belief)) / belief.sum()))
+    best = middle_of_the_best(tallies)
     return round(float(_THRESHOLDS[best]), 3), tallies[best]

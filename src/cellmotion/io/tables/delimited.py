@@ -7,10 +7,9 @@ import io
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from cellmotion.core.errors import InputError, reading, some
-from cellmotion.core.files import existing
+from cellmotion.core.errors import InputError, reading
 from cellmotion.io.tables.numbers import BLANKS
 from cellmotion.io.text import read_utf8
 
@@ -94,34 +93,3 @@ def _parse(
                 ) from None
             writer.writerow((row + [""] * width)[:width])
         return parse(even.getvalue().encode())
-
-
-def read_columns(source: Any, layouts: Sequence[Sequence[str]], text_columns: Sequence[str] = ()) -> pd.DataFrame:
-    """A small table, from a file or a DataFrame, that has all the columns of one of the layouts.
-
-    Headers come back in lower case with underscores, and empty rows are dropped.
-    """
-
-    def plain(names: Sequence[Any]) -> list[str]:
-        return [re.sub(r"[\s-]+", "_", str(name).strip().lower()) for name in names]
-
-    def fits(names: Sequence[Any]) -> bool:
-        return any(set(layout) <= set(plain(names)) for layout in layouts)
-
-    is_table = hasattr(source, "columns")
-    table = source if is_table else read_delimited(existing(source), fits, text_columns)
-    if not fits(table.columns):
-        wanted = ", or ".join(", ".join(layout) for layout in layouts)
-        raise InputError(
-            f"{'The table' if is_table else source} has the columns {some(table.columns)}. It needs {wanted}."
-        )
-    table = table.set_axis(plain(table.columns), axis=1)
-    table = table.loc[:, ~table.columns.duplicated()]
-    return table[~table.astype(object).map(is_blank).all(axis=1).astype(bool)]
-
-
-def is_blank(cell: object) -> bool:
-    """Only what is empty counts: a condition may well be called None or NA."""
-    import pandas as pd
-
-    return not cell.strip() if isinstance(cell, str) else pd.isna(cell) is True

@@ -22,6 +22,7 @@ class TableOptions(CalibrationOptions):
     columns: Annotated[dict[str, str], BeforeValidator(_role_map)] | None = setting(
         None, "Which column is which, as track=Cell,frame=Slice,x=XM,y=YM. Without a header, use numbers from 1."
     )
+    keep_units: bool = setting(False, "Apply --pixel-size and --frame-interval only to files that lack them.")
     third_axis: Literal["time", "depth"] | None = setting(None, "What an axis that the file does not name is.")
 
 

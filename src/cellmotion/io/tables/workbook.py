@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 MOST_ROWS = 1_048_575
 
 
-def read_workbook(path: Path, options: TableOptions) -> Spots:
-    import pandas as pd
+def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
+    """The cells of each sheet, by row."""
     from python_calamine import CalamineWorkbook
 
     with reading(path, "Save it again as .xlsx, without a password."):
@@ -31,7 +31,13 @@ def read_workbook(path: Path, options: TableOptions) -> Spots:
             raise InputError(f"{path} unpacks to over {MOST_BYTES >> 30} GB. Save its sheets as CSV files.")
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+            return {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+
+
+def read_workbook(path: Path, options: TableOptions) -> Spots:
+    import pandas as pd
+
+    sheets = read_sheets(path)
     found = {name: _table(rows, options) for name, rows in sheets.items() if rows}
     headed = {name: table for name, table in found.items() if table is not None and table.columns[0] != "1"}
     tables = headed or {name: table for name, table in found.items() if table is not None}

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellmotion.core import units
 from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError, within
-from cellmotion.io.tables.delimited import read_columns
 from cellmotion.io.tables.numbers import numbers
+from cellmotion.io.tables.small import read_columns
 from cellmotion.linking.auto.candidates import Links
 
 if TYPE_CHECKING:
@@ -90,6 +91,8 @@ def _nearest(table: pd.DataFrame, prefix: str, points: Detections) -> list[int]:
     rows_in, found = points.frame_rows(), []
     frames = numbers(table[f"{prefix}frame"], required=True, whole=True)
     places = np.column_stack([numbers(table[prefix + axis], required=True) for axis in "yx"])
+    if "length_unit" in table:
+        places = places * np.array([_to_unit_of(points, str(unit)) for unit in table["length_unit"]]).reshape(-1, 2)
     for line, frame, place in zip(table.index, frames, places, strict=True):
         rows = rows_in.get(int(frame), _no_links())
         distance = np.linalg.norm(points.position[rows, -2:] - place, axis=1)
@@ -101,3 +104,11 @@ def _nearest(table: pd.DataFrame, prefix: str, points: Detections) -> list[int]:
             )
         found.append(int(rows[np.argmin(distance)]))
     return found
+
+
+def _to_unit_of(points: Detections, unit: str) -> np.ndarray:
+    """Corrections are often made before the movie is calibrated."""
+    view = points.calibration
+    if units.canonical(unit) == units.PIXEL and view.pixel_size is not None:
+        return view.spacing(2)
+    return np.full(2, units.factor(unit, view.length_unit))

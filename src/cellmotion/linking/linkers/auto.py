@@ -90,7 +90,9 @@ class _Scores:
 
 def _in_words(learned: dict[str, Any], unit: str) -> str:
     rates = ", ".join(
-        f"{name.removesuffix('_rate')} {100 * v:.2g}%" for name, v in learned.items() if name.endswith("_rate")
+        f"{name.removesuffix('_rate')} {round(100 * v, 3):.2g}%"
+        for name, v in learned.items()
+        if name.endswith("_rate")
     )
     lines = [
         f"Learned: steps of {learned['step']:.3g} {unit}, persistence {learned['persistence']:.2f}, "

@@ -10,8 +10,8 @@ from cellmotion.core.errors import InputError, reading
 from cellmotion.core.files import existing, is_path
 from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.settings import setting
-from cellmotion.io.tables.delimited import read_columns
 from cellmotion.io.tables.numbers import numbers
+from cellmotion.io.tables.small import read_columns
 from cellmotion.linking.base import Evidence, Scorer
 
 

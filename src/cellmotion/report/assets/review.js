@@ -59,7 +59,8 @@ window.playerReady.then((player) => {
   byId("must").onclick = () => correct("must");
   byId("must-not").onclick = () => correct("never");
   byId("save").onclick = () => {
-    const lines = ["frame,y,x,next_frame,next_y,next_x,link", ...corrections.map((fields) => fields.join(","))];
+    const rows = corrections.map((fields) => [...fields, data.lengthUnit].join(","));
+    const lines = ["frame,y,x,next_frame,next_y,next_x,link,length_unit", ...rows];
     const href = URL.createObjectURL(new Blob([lines.join("\n") + "\n"], { type: "text/csv" }));
     Object.assign(document.createElement("a"), { href, download: "corrections.csv" }).click();
   };

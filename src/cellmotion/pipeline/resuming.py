@@ -1,0 +1,44 @@
+"""What a folder already holds of a plan."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from cellmotion.core.notices import muted
+from cellmotion.pipeline.plan import Plan
+from cellmotion.pipeline.record import earlier_record, is_as_written
+
+POINTS, TRACKS = "points.csv", "tracks.csv"
+EDITED = f"{TRACKS} was changed after the run, and is used as it is"
+
+
+def finished_record(plan: Plan, out: Path) -> dict[str, Any] | None:
+    """The folder's run.json, if it holds all the results. Edited tracks are among its flags."""
+    record = earlier_record(out)
+    if "begun" in record or not _is_for(plan, record, "results"):
+        return None
+    if not all((out / name).is_file() and (out / name).stat().st_size for name in record["outputs"]):
+        return None
+    return record if is_as_written(out, TRACKS, record) else record | {"flags": [*record["flags"], EDITED]}
+
+
+def holds_points(plan: Plan, out: Path, record: dict[str, Any]) -> bool:
+    return _is_for(plan, record, "points") and is_as_written(out, POINTS, record)
+
+
+def keys_to_record(plan: Plan, settings: dict[str, Any], earlier: dict[str, Any]) -> dict[str, list[str]]:
+    """All that these results answer to: the options as they were given, and as run.json has them resolved."""
+    if None in plan.keys.values():
+        return {"points": [key] if (key := plan.keys["points"]) else []}
+    with muted():
+        resolved = Plan.of(plan.source, {name: value for name, value in settings.items() if value is not None})
+    keys = {}
+    for stage, key in plan.keys.items():
+        before = earlier["keys"][stage] if _is_for(plan, earlier, stage) else []
+        keys[stage] = sorted(filter(None, {key, resolved.keys[stage], *before}))
+    return keys
+
+
+def _is_for(plan: Plan, record: dict[str, Any], stage: str) -> bool:
+    return plan.keys[stage] in record.get("keys", {}).get(stage, ()) and not plan.choice.fresh

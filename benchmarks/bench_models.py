@@ -82,7 +82,7 @@ def recovery(sets=20, covered=200):
                 errors = {n: 100 * np.median([abs(f.estimate[n] / v - 1) for f in fits]) for n, v in true.items()}
                 took = {"first s": times[0], "median s": np.median(times)}
                 figures(f"error %, {mode}, C {true['C']}", errors | took)
-        rng = np.random.default_rng(1)
+        rng = np.random.default_rng(2027)
         truths = [{name: rng.uniform(*ends) for name, ends in BOX.items()} for _ in range(covered)]
         tables = [cm.simulate("dorsogna", sigma=0.05, rng=rng, **true).to_dataframe() for true in truths]
         for mode, fits, _ in _both_modes(tables, bank):
@@ -92,7 +92,7 @@ def recovery(sets=20, covered=200):
             figures(f"coverage, {mode}", dict(zip(BOX, np.mean(hits, axis=0), strict=True)))
 
 
-def model_choice(sets=4):
+def model_choice(sets=10):
     """the share of data sets whose own model ranks first, at a speed of 0.55"""
     models = {"dorsogna": {"sigma": 0.05}, "vicsek": {}, "persistent": {}}
     for name, parameters in models.items():

@@ -1,4 +1,5 @@
 import json
+import os
 import tempfile
 from pathlib import Path
 
@@ -53,10 +54,14 @@ def whole_run():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         cm.synth(folder, **FULL_SIZE, frames=128, count=1000)
-        command("demo", "--out", folder / "demo")
+        os.environ["NUMBA_CACHE_DIR"] = str(folder / "compiled")
+        figure("demo, with nothing compiled", command("demo", "--out", folder / "first")[0], "s")
+        del os.environ["NUMBA_CACHE_DIR"]
+        command("demo", "--out", folder / "warming")
         figure("demo, warm", command("demo", "--out", folder / "demo")[0], "s")
         wall, peak = command("run", folder / "movie.tif", "--out", folder / "out")
         figure("run, 128 frames", wall, "s")
+        figures("  its stages", json.loads((folder / "out" / "run.json").read_text())["seconds"])
         figure("  its peak memory", peak, "MB")
         figure("  its report", (folder / "out" / "report.html").stat().st_size / 1e6, "MB")
 
@@ -75,18 +80,27 @@ def long_movie():
             )
 
 
+def _leave_on_disk_alone(path):
+    if hasattr(os, "posix_fadvise"):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def experiment(movies=42):
-    """a design of 42 movies of 128 frames; they are links to two files, so reading from disk is not counted"""
+    """a design of 42 different movies of 128 frames, read from disk; it needs 17 GB there"""
     with tempfile.TemporaryDirectory() as scratch:
         folder, lines = Path(scratch), ["file,condition,replicate"]
-        for name, step in ("slow", 3), ("fast", 5):
-            cm.synth(folder / name, **FULL_SIZE | {"step": (0, step)}, frames=128, count=1000)
-            for k in range(movies // 2):
-                (folder / f"{name}{k}.tif").hardlink_to(folder / name / "movie.tif")
-                lines.append(f"{name}{k}.tif,{name},{k % 3}")
+        for k in range(movies):
+            name, step = [("slow", 3), ("fast", 5)][k % 2]
+            cm.synth(folder / "made", **FULL_SIZE | {"step": (0, step)}, frames=128, count=1000, seed=100 + k)
+            _leave_on_disk_alone((folder / "made" / "movie.tif").rename(folder / f"{name}{k}.tif"))
+            lines.append(f"{name}{k}.tif,{name},{k // 2 % 3}")
         (folder / "design.csv").write_text("\n".join(lines))
         for task in "from files to comparison", "again, with every movie done":
             wall, peak = command("run", folder / "design.csv", "--out", folder / "out")
             figures(task, {"minutes": wall / 60, "MB": peak})
         stages = [json.loads(path.read_text())["seconds"] for path in folder.glob("out/*[0-9]/run.json")]
-        figures("seconds a movie", {stage: sum(one[stage] for one in stages) / movies for stage in stages[0]})
+        figures(
+            "seconds a movie, two at a time", {stage: sum(one[stage] for one in stages) / movies for stage in stages[0]}
+        )

@@ -78,8 +78,6 @@ def _outcomes(jobs: list[Job], workers: Workers) -> Iterator[Outcome]:
 
 
 def _compare(table: pd.DataFrame, comparer: Comparer, folder: Path, threads: int) -> Comparison:
-    done = table[table["error"].isna()]
-    if done["condition"].nunique() < 2:
+    if table.loc[table["error"].isna(), "condition"].nunique() < 2:
         raise InputError("Fewer than two conditions have a finished movie. Mend those that failed, and run again.")
-    design = done[["condition", "replicate"]].assign(file=[folder / name for name in done["file"]])
-    return compare(design, folder / COMPARISON, workers=threads, **dict(comparer))
+    return compare(folder / "movies.csv", folder / COMPARISON, workers=threads, **dict(comparer))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from cellmotion.core.notices import logger
-from cellmotion.core.readable import readable
+from cellmotion.core.readable import readable, readable_row
 
 Summary = Mapping[str, Any] | list[Mapping[str, Any]]
 _BY_NAME = ("failed", "flagged", "settings", "tracks")
@@ -32,7 +32,7 @@ def as_text(summary: Summary, verbatim: bool = False) -> str:
 
 
 def _as_table(rows: list[dict[str, Any]]) -> list[str]:
-    cells = [list(rows[0]), *([readable(value) for value in row.values()] for row in rows)]
+    cells = [list(rows[0]), *(list(readable_row(row).values()) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  " + "  ".join(f"{cell:<{w}}" for cell, w in zip(row, widths, strict=True)).rstrip() for row in cells]
 

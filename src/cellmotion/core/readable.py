@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 
 def readable(value: object) -> str:
@@ -21,12 +23,14 @@ def readable(value: object) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
-def to_its_precision(value: float, width: float) -> str:
-    """As `readable`, or with more digits where an interval of this width needs them.
+def readable_row(row: Mapping[str, Any]) -> dict[str, str]:
+    """An estimate gets as many digits as it takes to tell the ends of its interval apart.
 
-    >>> to_its_precision(0.300112, 0.0004), to_its_precision(1.8123, 2.0)
-    ('0.30011', '1.81')
+    >>> readable_row({"estimate": 0.300112, "low": 0.29993, "high": 0.30031})
+    {'estimate': '0.30011', 'low': '0.29993', 'high': '0.30031'}
     """
-    if not 0 < width < abs(value) / 10:
-        return readable(value)
-    return f"{value:.{max(1 - math.floor(math.log10(width)), 0)}f}"
+    texts = {name: readable(value) for name, value in row.items()}
+    if "estimate" in row and 0 < (width := row["high"] - row["low"]) < abs(row["estimate"]) / 10:
+        decimals = max(1 - math.floor(math.log10(width)), 0)
+        texts |= {name: f"{row[name]:.{decimals}f}" for name in ("estimate", "low", "high")}
+    return texts

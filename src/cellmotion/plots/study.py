@@ -63,4 +63,5 @@ def importance_plot(result: Classification, *, ax: Axes = NEW_AXES) -> Axes:
     top = result.importance.nlargest(10, "importance")[::-1]
     ax.barh(top["feature"].str.replace("_", " "), top["importance"], color=BLUE)
     ax.set_xlabel("importance")
+    ax.locator_params(axis="x", nbins=4)
     return ax

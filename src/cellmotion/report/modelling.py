@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cellmotion.core.files import file_names
-from cellmotion.core.readable import to_its_precision
+from cellmotion.core.readable import readable_row
 from cellmotion.core.tracks import Tracks
 from cellmotion.inference.problem import Fit
 from cellmotion.inference.ranking import Ranking
@@ -21,18 +21,10 @@ def fit_page(ranking: Ranking, data: Tracks, simulated: Tracks) -> Page:
     if len(ranking.fits) > 1:
         text = f"{ranking.verdict} A misfit near 1 is as good as the true model's."
         sections.insert(0, Section("Ranking", text, table=ranking.table))
-    facts = [Fact(row["parameter"], row["estimate"], row["status"]) for row in readable_estimates(fit)]
+    facts = [Fact(row["parameter"], row["estimate"], row["status"]) for row in map(readable_row, fit.rows())]
     facts.append(Fact("Misfit", fit.check and fit.check.misfit))
     subtitle = "A fitted model. The animation is a simulation at the estimate."
     return Page(fit.model.name, subtitle, sections, facts, player_data(simulated, None))
-
-
-def readable_estimates(fit: Fit) -> list[dict[str, str]]:
-    """With as many digits as it takes to tell the ends of each interval apart."""
-    return [
-        row | {name: to_its_precision(row[name], row["high"] - row["low"]) for name in ("estimate", "low", "high")}
-        for row in fit.rows()
-    ]
 
 
 def _parameters(fit: Fit) -> Section:
@@ -43,7 +35,7 @@ def _parameters(fit: Fit) -> Section:
         for (name, values), tag in zip(fit.samples.items(), file_names(fit.samples), strict=True)
     ]
     text = f"With 95% intervals, by the method '{fit.method}'."
-    return Section("Parameters", text, table=pd.DataFrame(readable_estimates(fit)), pictures=pictures)
+    return Section("Parameters", text, table=pd.DataFrame(map(readable_row, fit.rows())), pictures=pictures)
 
 
 def _beside_simulation(fit: Fit, data: Tracks, simulated: Tracks) -> Section:

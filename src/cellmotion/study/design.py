@@ -69,7 +69,7 @@ def _design_table(design: Any, text_columns: list[str]) -> pd.DataFrame:
         table = table.assign(replicate="1")
     blank = table.astype(object).map(is_blank)
     if "error" in table and (failed := blank["file"] & ~blank["error"]).any():
-        notify(f"Left out the {failed.sum()} movies of the design that failed.")  # as an experiment's movies.csv has
+        notify(f"Movies that failed are left out: {failed.sum()} of {len(table)}.")  # as an experiment's movies.csv has
         table = table[~failed]
     if scales := [name for name in ("pixel_size", "frame_interval") if name in table]:
         notify(f"The design gives {' and '.join(scales)}, by default in um and min. Check the units.")

@@ -31,7 +31,8 @@ def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
             raise InputError(f"{path} unpacks to over {MOST_BYTES >> 30} GB. Save its sheets as CSV files.")
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-            return {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+            return {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in sheets}
 
 
 def read_workbook(path: Path, options: TableOptions) -> Spots:

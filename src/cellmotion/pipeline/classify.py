@@ -53,7 +53,7 @@ def classify(
         model = saved.model if isinstance(saved.model, dict) else read_json(existing(saved.model))
         tracks, movies = label_tracks(model, as_tracks(design, reading))
         if out is not None:
-            folder = ResultsFolder("classify", out, [design, saved.model])
+            folder = ResultsFolder("classify --model", out, [design, saved.model])
             folder.table("track_labels", tracks)
             folder.table("movie_labels", movies)
             folder.finish(recorded(reading, {"model": None if model is saved.model else saved.model}))

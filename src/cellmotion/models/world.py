@@ -10,7 +10,8 @@ import numpy as np
 from cellmotion.core.errors import InputError
 from cellmotion.core.neighbours import pairs_within
 
-WALLS = REFLECT, OPEN, PERIODIC = "reflect", "open", "periodic"
+REFLECT, PERIODIC = "reflect", "periodic"
+WALLS = REFLECT, "open", PERIODIC
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -78,7 +79,11 @@ def find_movies(given: Any, reading: MovieOptions) -> list[Found]:
     else:
         entries = (Entry(one, name_of(one, "movie"), "", "") for one in _apart(given))
         found = [one for entry in entries for one in _movies_in(entry, reading)]
-    return [replace(one, name=_told_apart(one, [other for other in found if other.name == one.name])) for one in found]
+    folders: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    for one in found:
+        if is_path(one.source):
+            folders[one.name].add(Path(one.source).parent.parts)
+    return [replace(one, name=_told_apart(one, folders[one.name])) for one in found]
 
 
 def _design_of_movies(given: Any) -> list[Entry]:
@@ -91,9 +96,8 @@ def _design_of_movies(given: Any) -> list[Entry]:
     return entries
 
 
-def _told_apart(movie: Found, namesakes: list[Found]) -> str:
-    """Its name, after as few of its folders as make it unique."""
-    folders = {Path(one.source).parent.parts for one in namesakes if is_path(one.source)}
+def _told_apart(movie: Found, folders: set[tuple[str, ...]]) -> str:
+    """Its name, after as few of its folders as make it unique. `folders` hold a movie of that name."""
     if len(folders) < 2 or not is_path(movie.source):
         return movie.name
     depth = next(k for k in count(1) if len({parts[-k:] for parts in folders}) == len(folders))

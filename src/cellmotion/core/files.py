@@ -113,9 +113,11 @@ def read_json(path: Path) -> Any:
 
 def protect_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
     """Refuse an output that is an input, or a folder that would be replaced with an input inside it."""
-    sources = [source.resolve() for source in paths_among(inputs)]
-    for output in paths_among(outputs):
-        if any(output.samefile(s) or output.resolve() in s.parents for s in sources):
+    in_the_way = paths_among(outputs)
+    sources = [source.resolve() for source in paths_among(inputs)] if in_the_way else []  # a movie may be many files
+    for output in in_the_way:
+        resolved = output.resolve()
+        if any(output.samefile(s) or resolved in s.parents for s in sources):
             raise InputError(f"Writing {output} would overwrite an input. Choose another --out.")
 
 

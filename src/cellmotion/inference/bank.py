@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -32,14 +33,16 @@ class Bank:
 
 def fill_bank(problem: Problem, observer: Observer, noise: tuple[float, float], size: int, path: Path | None) -> Bank:
     """Up to `size` simulations, or as many as the time allows. Those already in the file are not made again."""
-    box, key, probe = np.c_[problem.box, noise], _key(problem, observer), _probe(problem)
+    box = np.c_[problem.box, noise]
+    identity: dict[str, Any] = {} if path is None else {"key": _key(problem, observer), "probe": _probe(problem)}
     rows = np.zeros((0, box.shape[1] + sum(map(len, observer.of_data(problem.tracks).values()))))
     if path is not None and path.exists():
         with (
             reading(path, "Give a bank that a fit saved, or a new file name."),
             np.load(path, allow_pickle=False) as saved,
         ):
-            same = str(saved["key"]) == key and np.allclose(saved["probe"], probe, 1e-4, 0, equal_nan=True)
+            same = str(saved["key"]) == identity["key"]
+            same = same and np.allclose(saved["probe"], identity["probe"], 1e-4, 0, equal_nan=True)
             rows, box = saved["rows"], saved["box"]
         (least, most), is_known = box[:, -1], noise[0] == noise[1]
         if not same or not ((least, most) == noise if is_known else least <= noise[0] and noise[1] <= most):
@@ -58,7 +61,7 @@ def fill_bank(problem: Problem, observer: Observer, noise: tuple[float, float], 
     def save(rows: np.ndarray) -> None:
         if path is not None:
             with written_whole(path) as partial, partial.open("wb") as file:
-                np.savez(file, key=key, probe=probe, rows=rows, box=box)
+                np.savez(file, **identity, rows=rows, box=box)
 
     firsts, parts = range(len(rows), size, _CHUNK), [rows]
     for made in progress(ordered_map(chunk, firsts, problem.workers), "Simulating", len(firsts)):

@@ -53,8 +53,8 @@ def fit(
     if isinstance(model := ModelChoice.take(options).model, str) and "," in model:
         raise InputError(f"'{model}' names several models. Give one, or use rank_models.")
     if isinstance(model, Dynamics) and "free" in options:  # the others keep its values
-        free = Fitter.take(dict(options)).free or {}
-        options["fixed"] = {k: v for k, v in model if k not in free} | (Fitter.take(dict(options)).fixed or {})
+        asked = Fitter.take(dict(options))
+        options["fixed"] = {k: v for k, v in model if k not in (asked.free or ())} | (asked.fixed or {})
     return next(iter(_fit_all(tracks, [model], out, options, workers).fits.values()))
 
 

@@ -19,7 +19,7 @@ from cellmotion.pipeline.detect import DETECT, DetectStep
 from cellmotion.pipeline.link import LINK, LinkerChoice, LinkStep
 from cellmotion.pipeline.options import Accepted, input_files, recorded
 from cellmotion.pipeline.presets import PresetChoice, with_preset
-from cellmotion.pipeline.record import request_key
+from cellmotion.pipeline.record import fingerprint, request_key
 from cellmotion.study.comparison import Comparer
 
 _NEEDED_FILES = ("model", "corrections", "scorer_model", "scores")
@@ -74,16 +74,19 @@ class Plan:
         everything = finding | linking.settings(linking.linker) | dict(analyser) | {"video": choice.video}
         # A map lies outside the folder, so there is no telling whether it is still this run's.
         known = source is not None and detecting.choice.save_map is None
-        keys = {
-            name: _key(settings, pixels) if known else None
-            for name, settings in (("points", finding), ("results", everything))
-        }
+        stages = {"points": finding, "results": everything}
+        keys = _keys(stages, pixels) if known else dict.fromkeys(stages)
         inputs = list(dict.fromkeys([*pixels, *input_files(options)]))
         return cls(source, movie, reading, detecting, linking, analyser, choice, inputs, notices, keys)
 
 
-def _key(settings: dict[str, Any], pixels: list[Path]) -> str | None:
-    stored = recorded(settings)
-    if any(stored[name] is None and value is not None for name, value in settings.items()):
-        return None  # an object in memory
-    return request_key(stored, [*pixels, *input_files(settings)])
+def _keys(stages: dict[str, dict[str, Any]], pixels: list[Path]) -> dict[str, str | None]:
+    of_pixels = [fingerprint(path) for path in pixels]
+
+    def key(settings: dict[str, Any]) -> str | None:
+        stored = recorded(settings)
+        if any(stored[name] is None and value is not None for name, value in settings.items()):
+            return None  # an object in memory
+        return request_key(stored, [*of_pixels, *map(fingerprint, input_files(settings))])
+
+    return {stage: key(settings) for stage, settings in stages.items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -63,7 +63,7 @@ def fingerprint(path: Path) -> dict[str, Any]:
     }
 
 
-def request_key(settings: Mapping[str, Any], inputs: Iterable[Path]) -> str:
-    """Changes whenever the result of these settings on these inputs might."""
-    request = [__version__, sorted(settings.items()), [fingerprint(path) for path in inputs]]
+def request_key(settings: Mapping[str, Any], fingerprints: list[dict[str, Any]]) -> str:
+    """Changes whenever the result of these settings on the inputs with these fingerprints might."""
+    request = [__version__, sorted(settings.items()), fingerprints]
     return hashlib.sha256(to_json(request).encode()).hexdigest()

@@ -37,6 +37,11 @@ class Calibration:
         return np.ones(ndim) if self.pixel_size is None else np.array(self.pixel_size[-ndim:])
 
     @property
+    def interval(self) -> float:
+        """The time between frames; 1 where unknown."""
+        return self.frame_interval or 1.0
+
+    @property
     def length_label(self) -> str:
         return units.display(self.length_unit)
 

@@ -81,7 +81,7 @@ class Rows:
     @property
     def times(self) -> np.ndarray:
         """Each row's time, in the calibration's time unit."""
-        return self.time if self.time is not None else self.frame * (self.calibration.frame_interval or 1.0)
+        return self.time if self.time is not None else self.frame * self.calibration.interval
 
     @property
     def pixels(self) -> np.ndarray:
@@ -151,6 +151,12 @@ def groups(keys: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     order = np.argsort(keys, kind="stable")
     starts = run_starts(keys[order])
     return keys[order[starts[:-1]]], np.split(order, starts[1:-1]) if len(keys) else []
+
+
+def frame_tick(frame: np.ndarray) -> int:
+    """1, unless only every nth frame has rows. Two frames are too few to tell."""
+    frames = np.unique(frame)
+    return int(np.gcd.reduce(np.diff(frames))) if len(frames) > 2 else 1
 
 
 def run_starts(keys: np.ndarray) -> np.ndarray:

@@ -25,7 +25,10 @@ class Observer:
         return cls(setup, kinds, round(float(gaps / (gaps + len(tracks))), 2))
 
     def of_data(self, tracks: Tracks) -> dict[str, np.ndarray]:
-        return summarise(Seen.of(laid_out(tracks, self.setup.frames), self.setup.world, self.setup.spacing), self.kinds)
+        return self._summarised(laid_out(tracks, self.setup.frames))
+
+    def _summarised(self, position: np.ndarray) -> dict[str, np.ndarray]:
+        return summarise(Seen.of(position, self.setup.world, self.setup.spacing), self.kinds)
 
     def of_model(self, model: Dynamics, noise: float, rng: np.random.Generator) -> np.ndarray | None:
         """The summaries of one simulation, end to end; None if it blew up."""
@@ -41,9 +44,7 @@ class Observer:
             position += noise * rng.standard_normal(position.shape, np.float32)
         if self.missing:
             position[rng.random(position.shape[:2]) < self.missing] = np.nan
-        values = np.concatenate(
-            list(summarise(Seen.of(position, setup.world, self.setup.spacing), self.kinds).values())
-        )
+        values = np.concatenate(list(self._summarised(position).values()))
         return values if np.isfinite(values).all() else None
 
 

@@ -26,7 +26,7 @@ _UNDETERMINED = 0.6  # of the range: an interval this wide has learned next to n
 def scales_of(tracks: Tracks) -> Scales:
     _, move, duration = steps(tracks)
     speed = float(np.sqrt(np.mean((norms(move) / duration) ** 2))) or 1.0
-    return Scales(speed, tracks.calibration.frame_interval or 1.0, mean_spacing(tracks))
+    return Scales(speed, tracks.calibration.interval, mean_spacing(tracks))
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ def calibrated(rows: R, options: TableOptions) -> R:
         view = view.scaled(spacing, options.length_unit)
         rows = replace(rows, position=rows.position * spacing, calibration=view)
     if options.frame_interval is not None and (view.time_unit == units.FRAME or not options.keep_units):
-        factors |= {name: factors.get(name, 1) * (view.frame_interval or 1) / options.frame_interval for name in speeds}
+        factors |= {name: factors.get(name, 1) * view.interval / options.frame_interval for name in speeds}
         view = replace(view, frame_interval=options.frame_interval, time_unit=options.time_unit)
         rows = replace(rows, time=None, calibration=view)
     scaled = {name: values * factors[name] for name, values in rows.numeric().items() if name in factors}

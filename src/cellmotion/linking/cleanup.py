@@ -7,6 +7,7 @@ import numpy as np
 from cellmotion.core.errors import InputError
 from cellmotion.core.lineage import tracks_from_links
 from cellmotion.core.notices import inform, notify
+from cellmotion.core.rows import frame_tick
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import NO_DETECTION, Tracks
 
@@ -45,7 +46,7 @@ def cut_doubtful(tracks: Tracks, least: float) -> Tracks:
 def fill_gaps(tracks: Tracks) -> Tracks:
     """A row on the straight line for each frame that a track skips. It has no measurements."""
     copies = np.ones(len(tracks), np.int64)
-    tick = int(np.gcd.reduce(np.diff(np.unique(tracks.frame)))) if len(np.unique(tracks.frame)) > 2 else 1
+    tick = frame_tick(tracks.frame)
     copies[tracks.steps + 1] = np.diff(tracks.frame)[tracks.steps] // tick
     if (copies == 1).all():
         return tracks

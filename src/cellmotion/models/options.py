@@ -54,6 +54,4 @@ class SimulationOptions(BoxOptions):
         count = self.agents if agents is None else len(agents.position)
         if count * self.frames > MOST_ROWS:
             raise InputError(f"That would be over {MOST_ROWS:,} rows. Lower --agents or --frames.")
-        return Setup(
-            self.world(tracks), count, self.frames, self.interval or view.frame_interval or 1.0, agents, first, view
-        )
+        return Setup(self.world(tracks), count, self.frames, self.interval or view.interval, agents, first, view)

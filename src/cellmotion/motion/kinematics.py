@@ -60,10 +60,10 @@ def at_interval(tracks: Tracks, interval: float) -> Tracks:
     if every == 1 or not len(tracks.steps):
         return tracks
     kept = tracks.take((tracks.frame - tracks.frame.min()) % every == 0)
-    view = replace(kept.calibration, frame_interval=(kept.calibration.frame_interval or 1) * every)
+    view = replace(kept.calibration, frame_interval=kept.calibration.interval * every)
     return replace(kept, frame=kept.frame // every, time=kept.times, calibration=view)
 
 
 def interval_of(tracks: Tracks) -> float:
     """The time between observations."""
-    return (tracks.calibration.frame_interval or 1.0) * frame_step(tracks)
+    return tracks.calibration.interval * frame_step(tracks)

@@ -52,7 +52,7 @@ def _sums(tracks: Tracks, rows: np.ndarray | slice, values: np.ndarray, max_lag:
         raise InputError(f"--max-lag is {max_lag}. Give a number of frames from 1 to {MOST_LAGS:,}.")
     sums = np.zeros((min(len(tracks.ids), _MOST_GROUPS), int(max_lag) + 1, 3))
     _add_pairs(sums, tracks.index[rows], tracks.frame[rows], tracks.times[rows], np.ascontiguousarray(values), dot)
-    return LagSums(sums[..., 0], sums[..., 1], sums[..., 2], tracks.calibration.frame_interval or 1.0)
+    return LagSums(sums[..., 0], sums[..., 1], sums[..., 2], tracks.calibration.interval)
 
 
 def displacement_sums(tracks: Tracks, max_lag: int | None = None) -> LagSums:

@@ -48,7 +48,7 @@ def per_frame(tracks: Tracks, frames: Sequence[int] = ()) -> pd.DataFrame:
     np.fmax.at(fastest, place, pace)
     for members in tracks.frame_rows().values():
         nearest[members] = nearest_distances(tracks.position[members])
-    times = mean(tracks.times) if tracks.time is not None else numbers * (tracks.calibration.frame_interval or 1.0)
+    times = mean(tracks.times) if tracks.time is not None else numbers * tracks.calibration.interval
     return pd.DataFrame(
         {
             "frame": numbers,

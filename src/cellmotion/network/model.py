@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from cellmotion.core.errors import InputError, reading
+from cellmotion.core.errors import InputError, reading, require
 from cellmotion.core.files import PathLike, existing, write_bytes
 from cellmotion.core.settings import Settings
 from cellmotion.core.version import FORMAT_VERSION, refuse_newer
@@ -70,6 +70,12 @@ class Model:
     def run(self, batch: np.ndarray, threads: int = 1) -> np.ndarray:
         """The outputs for a (batch, channel, y, x) input whose sides are multiples of the stride."""
         return run_onnx(self.content, batch, threads)
+
+
+def require_training() -> None:
+    """Call before importing a module that needs the `train` extra."""
+    for module in "torch", "onnx":
+        require(module, "train")
 
 
 def run_onnx(content: bytes, batch: np.ndarray, threads: int = 1) -> np.ndarray:

@@ -49,7 +49,7 @@ def player_data(
     x, y = ((xy - low) / span * _FULL).T
     fastest = float(np.nanmax(speed, initial=0)) or 1.0
     place = np.searchsorted(frames, tracks.frame)
-    times = frames * (view.frame_interval or 1.0)
+    times = frames * view.interval
     times[place] = tracks.times
     columns = {
         "x": x,

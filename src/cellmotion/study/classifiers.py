@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from cellmotion.core.errors import require
 from cellmotion.core.rows import groups
 from cellmotion.core.tracks import Tracks
+from cellmotion.network.model import require_training, run_onnx
 from cellmotion.study.features import track_features
 from cellmotion.study.softmax import fit_softmax
 
@@ -116,7 +116,7 @@ class Pictures:
         return lambda labels: self._train(inputs, labels, classes, seed)
 
     def _train(self, inputs: np.ndarray, labels: np.ndarray, classes: int, seed: int) -> Learned:
-        require("torch", "train"), require("onnx", "train")
+        require_training()
         from cellmotion.network.track_cnn import train_track_cnn
 
         rng, odds = np.random.default_rng(seed), 1 / np.bincount(labels)[labels]
@@ -129,8 +129,6 @@ class Pictures:
 
     def predict(self, learned: Learned, inputs: np.ndarray) -> np.ndarray:
         from scipy.special import log_softmax
-
-        from cellmotion.network.model import run_onnx
 
         rng, content = np.random.default_rng(0), base64.b64decode(learned["onnx"])
         batches = np.array_split(inputs, len(inputs) // 1000 + 1)

@@ -65,7 +65,7 @@ def in_units(tracks: Tracks, length_unit: str, time_unit: str) -> Tracks:
     if length == time == 1:
         return tracks
     view = view.scaled(np.full(tracks.ndim, length), length_unit)
-    view = replace(view, time_unit=time_unit, frame_interval=(view.frame_interval or 1) * time)
+    view = replace(view, time_unit=time_unit, frame_interval=view.interval * time)
     speeds = {f"v{a}": tracks.measured[f"v{a}"] * length / time for a in tracks.axes if has_velocities(tracks)}
     return replace(
         tracks,

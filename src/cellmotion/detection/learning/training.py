@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cellmotion.core.errors import InputError, require
+from cellmotion.core.errors import InputError
 from cellmotion.core.movie import combine
 from cellmotion.core.notices import inform
 from cellmotion.core.settings import Settings, setting
@@ -19,7 +19,7 @@ from cellmotion.detection.learning.recipes import RECIPES, Recipe
 from cellmotion.detection.learning.tiles import Lesson, Tiles
 from cellmotion.detection.mapping import find_nuclei, zoom_for
 from cellmotion.evaluation.points import Tally, match_points, middle_of_the_best
-from cellmotion.network.model import Card, Model, bundled_model, load_model
+from cellmotion.network.model import Card, Model, bundled_model, load_model, require_training
 from cellmotion.network.prepare import flatten, rescale_points, resize, zoomed_shape
 
 _HELD_OUT = 0.15
@@ -54,7 +54,7 @@ class Training(Settings):
         if self.recipe not in RECIPES:
             raise InputError(f"There is no recipe '{self.recipe}'. Choose from: {', '.join(RECIPES)}.")
         check_clicks(examples)
-        require("torch", "train"), require("onnx", "train")
+        require_training()
         from cellmotion.network.export import to_model, with_card
         from cellmotion.network.optimise import Schedule, optimise, starting_network, torch_threads
 

@@ -117,7 +117,7 @@ def _settings(tracks: Tracks) -> Iterator[str]:
     depth, height, width = [1, *(np.maximum(tracks.bounds[1], 0) / spacing + 1).astype(int).tolist()][-3:]
     frames = int(tracks.frame.max(initial=0)) + 1
     scale = dict(zip(("voxeldepth", "pixelheight", "pixelwidth"), [1.0, *spacing][-3:], strict=True))
-    scale["timeinterval"] = tracks.calibration.frame_interval or 1.0
+    scale["timeinterval"] = tracks.calibration.interval
     sizes = {"x": width, "y": height, "z": depth, "t": frames}
     yield "<Settings>"
     yield _tag("ImageData", filename="", folder="", width=width, height=height, nslices=depth, nframes=frames, **scale)

@@ -12,6 +12,7 @@ from cellmotion.core.lineage import tracks_from_links
 from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.notices import inform
 from cellmotion.core.parsing import Names
+from cellmotion.core.rows import frame_tick
 from cellmotion.core.settings import setting
 from cellmotion.core.vectors import norms
 from cellmotion.linking.auto.candidates import Links
@@ -47,7 +48,7 @@ class Auto(Overrides, Linker):
         if len(frames := np.unique(detections.frame)) < 2:
             return Linked(tracks_from_links(detections, none, none), self)
         # A movie of which only every nth frame was looked at has no gaps.
-        tick = int(np.gcd.reduce(np.diff(frames))) if self.memory is None and len(frames) > 2 else 1
+        tick = frame_tick(frames) if self.memory is None else 1
         memory = _DEFAULT_MEMORY if self.memory is None else self.memory
         with threadpool_limits(1, "blas"):  # threads only slow these thin products, and would change their rounding
             cells = Cells.survey(detections, self.features, self.stage_jumps, tick, evidence.workers)

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellmotion.core.detections import Detections
-from cellmotion.core.errors import InputError, require
+from cellmotion.core.errors import InputError
 from cellmotion.core.rows import groups
 from cellmotion.core.tracks import Tracks
 from cellmotion.linking.base import Evidence
 from cellmotion.linking.scorers.scenes import Scenes
 from cellmotion.linking.scorers.unet import CROP, crops, prepared
 from cellmotion.network.architecture import Architecture
-from cellmotion.network.model import Card, Model
+from cellmotion.network.model import Card, Model, require_training
 from cellmotion.network.tiling import to_probability
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _ARCHITECTURE = Architecture(inputs=4, outputs=1, widths=(16, 32, 48))
 
 def train_scorer(movies: list[tuple[Tracks, Evidence]], deadline: float, threads: int, seed: int) -> Model:
     """`deadline` is by `time.monotonic`. The card's score is how often the last tenth of links is chosen rightly."""
-    require("torch", "train"), require("onnx", "train")
+    require_training()
     from cellmotion.network.export import to_model, with_card
     from cellmotion.network.optimise import Schedule, optimise, starting_network, torch_threads
 

@@ -12,7 +12,7 @@ import cellmotion as cm
 from cellmotion.linking.registry import LINKERS
 
 PEER_ERRORS = {"myoblasts": 8.4, "carcinoma": 11.4, "epidermis": 9.4, "fibroblasts": 2.56, "noisy": 3.01}
-SURE = 0.96
+SURE = 0.96, 0.97
 
 
 def auto_accuracy():
@@ -23,7 +23,7 @@ def auto_accuracy():
         took = time.perf_counter() - started
         scores = yardstick().links(tracks, pd.read_csv(data() / "linking" / f"{name}.truth.csv"))
         figures(name, scores | {"peer": peer, "seconds": took})
-    for least in 0, SURE:
+    for least in 0, *SURE:
         tracks = {name: cm.link(neutrophils.points(name), min_confidence=least) for name in neutrophils.names()}
         figures(f"neutrophils, confidence {least}", neutrophils.scores(tracks))
     truth = cm.synth(size=(120, 250, 250), count=400, frames=30, step=(2, 9), mitosis=0.015).truth

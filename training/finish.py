@@ -14,7 +14,7 @@ import cellmotion as cm
 from cellmotion.evaluation.points import Tally, middle_of_the_best
 from cellmotion.network.architecture import Architecture
 from cellmotion.network.export import to_model, with_card
-from cellmotion.network.model import Card
+from cellmotion.network.model import ModelCard
 from cellmotion.network.targets import NETWORK_DIAMETER
 from cellmotion.network.unet import UNet
 
@@ -38,7 +38,7 @@ def main(folder: str, checkpoint: str, out: str) -> None:
     trained_on = "BBBC039 and the fluorescent images of BBBC038 (both CC0), and synthetic nuclei"
     training, validation = split(load(Path(folder)))
     typical = (image for image, _, _ in islice(batches(Scenes(training, np.random.default_rng(0))), RANGE_BATCHES))
-    model = to_model(network, Card(network_diameter=NETWORK_DIAMETER, trained_on=trained_on), typical)
+    model = to_model(network, ModelCard(network_diameter=NETWORK_DIAMETER, trained_on=trained_on), typical)
     totals = sum(counts(s, cm.detect(s.image, model=model, threshold=THRESHOLDS[0])) for s in validation)
     best = middle_of_the_best(tallies := [Tally(*row) for row in totals.tolist()])
     print({threshold: round(tally.f1, 4) for threshold, tally in zip(THRESHOLDS.tolist(), tallies, strict=True)})

@@ -78,7 +78,7 @@ def test_the_map_can_be_saved(tmp_path):
 @pytest.mark.parametrize("damage", [lambda b: b[:-999], lambda b: b"", lambda b: b[:9000] + b"x" + b[9001:]])
 def test_a_damaged_model_is_refused(tmp_path, damage):
     (tmp_path / "m.onnx").write_bytes(damage(bundled_model().content))
-    with pytest.raises(cm.InputError, match=r"m\.onnx is damaged.*cellmotion train"):
+    with pytest.raises(cm.InputError, match=r"m\.onnx is damaged.*cm.train"):
         cm.detect(np.zeros((32, 32)), model=tmp_path / "m.onnx")
 
 

@@ -4,8 +4,8 @@ import pytest
 from helpers import links_of, points, walkers, yardstick
 
 import cellmotion as cm
-from cellmotion.linking.base import Evidence
 from cellmotion.linking.linkers.auto import Auto
+from cellmotion.linking.scorers.base import Evidence
 
 CULTURE = {"frames": 30, "size": (400, 500), "count": 130, "step": (1, 6), "apoptosis": 0, "jitter": 0}
 

@@ -50,5 +50,5 @@ def test_short_tracks_gaps_and_drift():
 
 def test_too_many_candidates_are_refused(monkeypatch):
     monkeypatch.setattr("cellmotion.core.linkgraph.MOST_CANDIDATES", 1000)
-    with pytest.raises(cm.InputError, match="Lower --max-distance"):
+    with pytest.raises(cm.InputError, match="Lower `max_distance`"):
         link(walkers(), max_distance=1e4)

@@ -7,7 +7,7 @@ import pytest
 from helpers import points
 
 import cellmotion as cm
-from cellmotion.linking.auto.candidates import Links
+from cellmotion.linking.auto.candidates import CandidateLinks
 from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.propagation import FORK, MERGE, MOVE, Weights, propagate, turn_starts
 
@@ -40,7 +40,7 @@ def weight_of(roles, links, w):
 def test_exact_where_candidates_form_no_cycle(seed):
     rng = np.random.default_rng(seed)
     cells = Cells.survey(cm.read_points(points([(f, k, 0) for k, f in enumerate(FRAMES)])), None, False, 1, 1)
-    links = Links.of(cells, np.array([a * len(FRAMES) + b for a, b in TREE]))
+    links = CandidateLinks.of(cells, np.array([a * len(FRAMES) + b for a, b in TREE]))
     forks, merges = (links.pairs(np.ones(len(TREE), bool), into) for into in (False, True))
     turns = rng.random(turn_starts(links)[-1]).astype(np.float32)
     w = Weights(*rng.random((3, 7)), turns, forks, rng.random(len(forks.hub)), merges, rng.random(len(merges.hub)))

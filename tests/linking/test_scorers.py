@@ -4,12 +4,12 @@ import pytest
 from helpers import links_of, points
 
 import cellmotion as cm
-from cellmotion.io.movies.options import MovieOptions
-from cellmotion.linking.base import Evidence
+from cellmotion.io.movies.options import MovieSettings
 from cellmotion.linking.registry import LINKERS
+from cellmotion.linking.scorers.base import Evidence
 from cellmotion.linking.scorers.kde import mean_shift
 from cellmotion.linking.scorers.overlap import Overlap
-from cellmotion.pipeline.evidence import EvidenceOptions
+from cellmotion.pipeline.evidence import EvidenceSettings
 
 SETTINGS = {"frames": 12, "size": (200, 240), "count": 30, "step": (2, 6), "mitosis": 0, "diameter": 14}
 
@@ -25,7 +25,7 @@ def found(filmed):
 
 
 def test_overlap_equals_counting_pixels(filmed, found):
-    evidence = EvidenceOptions(masks=filmed.masks).evidence(MovieOptions(), 1)
+    evidence = EvidenceSettings(masks=filmed.masks).evidence(MovieSettings(), 1)
     graph = cm.LinkGraph.within(found.take(found.frame < 3), 20, memory=1)
     labels = [evidence.masks.read(frame)[0] for frame in range(3)]
     masks = [
@@ -81,7 +81,7 @@ def test_own_scores_from_files(tmp_path):
 
 
 def test_a_scorer_says_what_it_lacks(found):
-    with pytest.raises(cm.InputError, match="Give --masks"):
+    with pytest.raises(cm.InputError, match="Give `masks`"):
         Overlap().score(cm.LinkGraph.within(found, 5), Evidence())
-    with pytest.raises(cm.InputError, match="--scorer-model"):
+    with pytest.raises(cm.InputError, match="`scorer_model`"):
         cm.link(found, linker="greedy", scorer="unet")

@@ -47,7 +47,7 @@ def test_colour_becomes_three_channels(tmp_path):
 def test_lone_depth_is_time_with_a_notice_and_an_override(tmp_path, caplog):
     tifffile.imwrite(tmp_path / "a.tif", noise(6, 16, 24), imagej=True, metadata={"axes": "ZYX"})
     assert len(cm.open_movie(tmp_path / "a.tif")) == 6
-    assert "--axes ZYX" in caplog.text
+    assert "axes='ZYX'" in caplog.text
     assert cm.open_movie(tmp_path / "a.tif", axes="zyx").shape == (6, 16, 24)
 
 
@@ -64,7 +64,7 @@ def test_singleton_axes_shift_nothing(tmp_path):
 def test_ambiguous_shapes_name_the_option(tmp_path, shape, axes, read):
     tifffile.imwrite(tmp_path / "a.tif", noise(*shape))
     for source in tmp_path / "a.tif", noise(*shape):
-        with pytest.raises(cm.InputError, match=f"--axes.*{axes}"):
+        with pytest.raises(cm.InputError, match=f"`axes`.*{axes}"):
             cm.open_movie(source)
         assert pixels(cm.open_movie(source, axes=axes)).shape == read
 
@@ -97,7 +97,7 @@ def test_positions_are_separate_movies(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.ome.tif") as writer:
         for k in range(2):
             writer.write(noise(5, 16, 24) + k, metadata={"axes": "TYX"})
-    with pytest.raises(cm.InputError, match=r"2 movies.*--position"):
+    with pytest.raises(cm.InputError, match=r"2 movies.*`position`"):
         cm.open_movie(tmp_path / "a.ome.tif")
     assert np.array_equal(list(cm.open_movie(tmp_path / "a.ome.tif", position=1)), noise(5, 16, 24) + 1)
 

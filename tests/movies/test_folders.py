@@ -47,7 +47,7 @@ def test_channels_in_names(tmp_path, pattern, channels):
 )
 def test_positions_in_names(tmp_path, pattern, places):
     folder(tmp_path, [pattern.format(t=t, p=p) for t in range(3) for p in places])
-    with pytest.raises(cm.InputError, match="--position"):
+    with pytest.raises(cm.InputError, match="`position`"):
         cm.open_movie(tmp_path)
     assert values(cm.open_movie(tmp_path, position=1)) == [[1], [3], [5]]
 

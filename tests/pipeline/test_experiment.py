@@ -100,8 +100,8 @@ def test_failed_movies_are_left_out_and_a_comparison_that_no_longer_holds_goes(d
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("track,frame,y,x\n1,0,2,3", "'analyze'"),
-        ("file,condition\na.csv,x\nb.csv,y", "cellmotion compare"),
+        ("track,frame,y,x\n1,0,2,3", "cm.analyze"),
+        ("file,condition\na.csv,x\nb.csv,y", "cm.compare"),
         ("file,condition,Replicates\na.tif,x,1", "Rename it"),
     ],
 )

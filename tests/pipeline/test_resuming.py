@@ -61,7 +61,7 @@ def test_new_link_settings_keep_the_points_and_give_what_a_fresh_run_gives(desig
     movie, scale = tmp_path / "c.tif", {"pixel_size": 0.65, "frame_interval": 7}
     cm.run(movie, tmp_path / "out", linker="greedy", video="gif", **scale)
     fresh = cm.run(movie, tmp_path / "fresh", **scale)
-    monkeypatch.setattr("cellmotion.pipeline.detect.scan", None)
+    monkeypatch.setattr("cellmotion.pipeline.detection_step.scan", None)
     cm.run(movie, tmp_path / "out", **scale)
     for name in "points.csv", "tracks.csv", "per_track.csv", "thumbnail.jpg":
         assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "fresh" / name).read_bytes()
@@ -122,7 +122,7 @@ def test_an_interrupted_relinking_keeps_the_points_and_leaves_no_copies(design, 
         raise KeyboardInterrupt
 
     cm.run(tmp_path / "a.tif", tmp_path / "out", **BLOB)
-    monkeypatch.setattr("cellmotion.pipeline.detect.scan", None)
+    monkeypatch.setattr("cellmotion.pipeline.detection_step.scan", None)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("cellmotion.pipeline.results.render_page", interrupt)
         cm.run(tmp_path / "a.tif", tmp_path / "out", linker="greedy", **BLOB)

@@ -46,7 +46,7 @@ def test_compressed(tmp_path):
     ("content", "message"),
     [
         ("", "is empty"),
-        ("a,b\n1,2\n", "no x and y columns among: a, b.*--columns"),
+        ("a,b\n1,2\n", "no x and y columns among: a, b.*`columns`"),
         ("frame,y,x\n0,1,2\n", "Link them first"),
         ("track,y,x\n0,1,2\n", "no frame or time"),
         ("track,frame,y,x\n0,1,2,3\n0,2,2,oops\n", "Row 3 has 'oops' for x"),

@@ -14,7 +14,24 @@ _SHOWN = ("link_errors", "division_f1", "tra")
 
 
 def demo(out: PathLike = "demo-results", *, workers: Workers = None) -> RunResult:
-    """Film a synthetic scratch assay into `out`/input, run the whole chain on it, and score the result."""
+    """Film a synthetic scratch assay into `out`/input, run the whole chain on it, and score the result.
+
+    Parameters
+    ----------
+    out : path
+        The results folder.
+    workers : int or Executor, optional
+        Default: a thread a core, up to 8.
+
+    Returns
+    -------
+    RunResult
+        Its `summary` has the scores under "accuracy".
+
+    Examples
+    --------
+    >>> demo().summary["accuracy"]  # doctest: +SKIP
+    """
     source = Path(out) / "input"
     truth = synth(source, preset="scratch", workers=workers).truth
     result = run(source / "movie.tif", out, workers=workers)

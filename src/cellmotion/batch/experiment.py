@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cellmotion.batch.jobs import Job
+from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
-from cellmotion.core.executor import Workers, as_executor, ordered_map, thread_count
+from cellmotion.core.executor import Workers, as_executor, distributed_map, thread_count
 from cellmotion.core.notices import collect_notices, inform, notify
 from cellmotion.core.progress import progress
 from cellmotion.pipeline.compare import compare
@@ -26,14 +27,25 @@ COMPARISON = "comparison"
 _MOVIES_AT_ONCE = 2  # one's detection fills the cores that the other's linking and drawing leave idle
 
 
-@dataclass(frozen=True)
-class Experiment:
+@dataclass(frozen=True, repr=False)
+class Experiment(Displayed):
+    """The results of several movies, which are also in `folder`."""
+
     folder: Path
     movies: list[Outcome]
     comparison: Comparison | None
     """For a design with two or more conditions."""
     failures: dict[str, str]
     """The reason for each movie that failed, and for the comparison if it did."""
+
+    def _headline(self) -> str:
+        return f"{len(self.movies)} movies, {len(self.failures)} failures, in {self.folder}"
+
+    def _facts(self) -> Mapping[str, Any]:
+        return self.failures
+
+    def _preview(self) -> pd.DataFrame:
+        return movies_table(self.movies)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -69,7 +81,7 @@ def run_experiment(
 
 def _outcomes(jobs: list[Job], workers: Workers) -> Iterator[Outcome]:
     spread = as_executor(workers) or min(thread_count(workers), _MOVIES_AT_ONCE)
-    for done, one in enumerate(ordered_map(Job.attempt, jobs, spread, if_lost=Job.failure), 1):
+    for done, one in enumerate(distributed_map(Job.attempt, jobs, spread, if_lost=Job.failure), 1):
         if one.error:
             notify(f"{one.name} failed: {one.error}")
         else:

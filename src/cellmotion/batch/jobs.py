@@ -3,30 +3,40 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from cellmotion.batch.sources import Found
+from cellmotion.batch.sources import ListedMovie
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
+from cellmotion.core.keywords import registries_of
 from cellmotion.core.notices import logger, muted, speaking_of
 from cellmotion.pipeline.plan import Plan
 from cellmotion.pipeline.record import RECORD, read_record
 from cellmotion.pipeline.resuming import finished_record
 from cellmotion.pipeline.run import RunResult, run_movie
+from cellmotion.pipeline.run_settings import RunSettings
 from cellmotion.report.experiment import Outcome
 
 
 @dataclass(frozen=True)
 class Job:
-    movie: Found
+    movie: ListedMovie
     folder: Path
     options: dict[str, Any]
     workers: Workers
+    plug_ins: list[list[type]] = field(default_factory=lambda: [one.plug_ins for one in registries_of(RunSettings)])
+    """Those of this process. A worker does not know the ones that were registered by hand."""
 
     def plan(self) -> Plan:
-        return Plan.of(self.movie.source, self.options | self.movie.options)
+        for registry, members in zip(registries_of(RunSettings), self.plug_ins, strict=True):
+            for member in members:
+                registry.register(member)
+        own = self.movie.options
+        return Plan.of(
+            self.movie.source, self.options | ({"frame_times": None} if "frame_interval" in own else {}) | own
+        )
 
     def run(self) -> RunResult:
         return run_movie(self.plan(), self.folder, self.workers)

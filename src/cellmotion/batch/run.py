@@ -2,59 +2,81 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from cellmotion.batch import sources
 from cellmotion.batch.experiment import COMPARISON, Experiment, run_experiment
 from cellmotion.batch.jobs import Job, refuse_shared_fault
 from cellmotion.core.errors import InputError
-from cellmotion.core.executor import Workers, as_executor, ordered_map
+from cellmotion.core.executor import Workers, as_executor, distributed_map
 from cellmotion.core.files import PathLike, absolute, file_names
-from cellmotion.core.settings import flag
-from cellmotion.io.movies.options import MovieOptions
+from cellmotion.core.keywords import among, as_call, refuse_unknown
+from cellmotion.core.signatures import takes
+from cellmotion.io.movies.options import MovieSettings
 from cellmotion.pipeline.detect import refuse_one_map_for_several
-from cellmotion.pipeline.options import recorded
-from cellmotion.pipeline.plan import RUN
+from cellmotion.pipeline.options import is_fully_recorded, recorded
 from cellmotion.pipeline.record import earlier_record
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.run import RunResult
+from cellmotion.pipeline.run_settings import RunSettings
 from cellmotion.study.comparison import Comparer
 
+if TYPE_CHECKING:
+    from cellmotion.core.aliases import MovieLike, SettingsLike, TableLike
+    from cellmotion.pipeline.keywords import RunKeywords
 
+
+@takes(RunSettings)
 def run(
-    movie: Any, out: PathLike, *, settings: PathLike | None = None, workers: Workers = None, **options: Any
+    movie: MovieLike | Sequence[MovieLike] | TableLike,
+    out: PathLike,
+    *,
+    settings: SettingsLike = None,
+    workers: Workers = None,
+    **options: Unpack[RunKeywords],
 ) -> RunResult | Experiment:
-    """Detect, link, measure and report. The options are those of `detect`, `link`, `analyze` and `compare`.
+    """Detect, link, measure and report. Work that `out` already holds is kept.
 
-    `movie` is anything that `open_movie` takes, a list of such, a design (`file`, `condition`, `replicate`), or the
-    run.json of a run to repeat. One movie gives a `RunResult`. Several give an `Experiment`, with a sub-folder each;
-    one that fails is listed in `.failures` and stops no other. Work that `out` already holds is kept, unless `fresh`.
+    Parameters
+    ----------
+    movie : Movie, path, array, list or DataFrame
+        Anything that `open_movie` takes, a list of such, a design (`file`, `condition`, `replicate`), or the run.json
+        of a run to repeat.
+    out : path
+        The results folder.
+
+    Returns
+    -------
+    RunResult or Experiment
+        Several movies give an `Experiment`, with a sub-folder each. One that fails is listed in `.failures`, and
+        stops no other.
+
+    Examples
+    --------
+    >>> run("masks.tif", "results", detector="masks", images="movie.tif").tracks  # doctest: +SKIP
     """
     given, out = sources.alone(movie), Path(absolute(out))
-    options = RUN.gather(options, settings)
+    keywords = RunSettings.gather(options, settings)
     if sources.is_record(given):
-        given, options = sources.recorded_source(Path(given)), RUN.gather(options, given)
-    RUN.finish({name: value for name, value in options.items() if name not in RUN.names})
-    reading = MovieOptions.take(dict(options))
-    # As plain values and absolute paths, since a worker or a later run may have another current folder.
-    given, stored = absolute(given), recorded(options, reading.model_dump(exclude_unset=True))
-    options |= {name: value for name, value in stored.items() if value is not None}
-    comparer = Comparer.take(options)
-    found, remote = sources.find_movies(given, reading), as_executor(workers)
-    threads = 1 if remote else workers
+        given, keywords = sources.recorded_source(Path(given)), RunSettings.gather(keywords, given)
+    refuse_unknown(RunSettings, keywords)
+    reading, comparer = among(MovieSettings, keywords), among(Comparer, keywords)
+    given, keywords = absolute(given), RunSettings.with_absolute_paths(keywords | as_call(reading))
+    found, executor = sources.find_movies(given, reading), as_executor(workers)
+    threads = 1 if executor else workers
     if len(found) == 1 and not sources.is_design(given):
-        return next(ordered_map(Job.run, [Job(found[0], out, options, threads)], remote or 1))
-
-    _refuse_what_belongs_to_one(options, found)
-    jobs = [Job(one, out / name, options, threads) for one, name in zip(found, _folders(found, out), strict=True)]
+        return next(distributed_map(Job.run, [Job(found[0], out, keywords, threads)], executor or 1))
+    _refuse_what_belongs_to_one(keywords, found)
+    jobs = [Job(one, out / name, keywords, threads) for one, name in zip(found, _folders(found, out), strict=True)]
     refuse_shared_fault(jobs)
-    stored.pop("fresh", None)
-    source = None if None in stored.values() else sources.to_record(given)
+    stored = recorded({name: value for name, value in keywords.items() if name != "fresh"})
+    source = sources.to_record(given) if is_fully_recorded(keywords) else None
     return run_experiment(jobs, comparer, ResultsFolder("run", out, [given], is_index=True), source, stored, workers)
 
 
-def _folders(found: list[sources.Found], out: Path) -> list[str]:
+def _folders(found: list[sources.ListedMovie], out: Path) -> list[str]:
     """A movie keeps the folder that it had, whatever has been added to the list since."""
     records = {path.name: earlier_record(path) for path in sorted(out.glob("*/"))}
     had = {
@@ -68,12 +90,12 @@ def _folders(found: list[sources.Found], out: Path) -> list[str]:
     return [name or next(names) for name in kept]
 
 
-def _refuse_what_belongs_to_one(options: dict[str, Any], found: list[sources.Found]) -> None:
+def _refuse_what_belongs_to_one(options: dict[str, Any], found: list[sources.ListedMovie]) -> None:
     refuse_one_map_for_several(options, found)
     files = len({str(one.source) for one in found})  # the positions of one file share its images
     for name, movies in ("corrections", len(found)), ("scores", len(found)), ("images", files):
         if name in options and movies > 1:
             raise InputError(
-                f"{flag(name)} belongs to one movie, and there are several. "
+                f"`{name}` belongs to one movie, and there are several. "
                 f"List the movies in a design, and give each its own in a column '{name}'."
             )

@@ -13,7 +13,7 @@ from cellmotion.core.files import absolute, are_paths, is_path, name_of
 from cellmotion.core.notices import muted
 from cellmotion.io.movies.formats import is_image
 from cellmotion.io.movies.opening import image_files, open_movies
-from cellmotion.io.movies.options import MovieOptions
+from cellmotion.io.movies.options import MovieSettings
 from cellmotion.io.movies.sequence import are_whole_movies, natural_order
 from cellmotion.io.tables.small import MissingColumnsError
 from cellmotion.pipeline.record import read_record
@@ -26,7 +26,7 @@ _OWN_FILES = ("corrections", "images", "scores")
 
 
 @dataclass(frozen=True)
-class Found:
+class ListedMovie:
     """A stage position of a file, or the file itself if it cannot be opened."""
 
     source: Any
@@ -68,11 +68,11 @@ def recorded_source(path: Path) -> Any:
     import pandas as pd
 
     if not (source := read_record(path).get("source")):
-        raise InputError(f"{path} names no movie files. Give the movie, and this file as --settings.")
+        raise InputError(f"{path} names no movie files. Give the movie, and this file as `settings`.")
     return pd.DataFrame(source["design"]) if isinstance(source, dict) else source
 
 
-def find_movies(given: Any, reading: MovieOptions) -> list[Found]:
+def find_movies(given: Any, reading: MovieSettings) -> list[ListedMovie]:
     if is_design(given):
         found = [one for entry in _design_of_movies(given) for one in _movies_in(entry, reading)]
         refuse_repeats((one.source, one.options.get("position")) for one in found)
@@ -90,13 +90,13 @@ def _design_of_movies(given: Any) -> list[Entry]:
     try:
         entries = read_design(given, _OWN_LABELS, _OWN_FILES)
     except MissingColumnsError as error:
-        raise InputError(f"{error} If it holds points or tracks, use 'cellmotion link' or 'analyze'.") from None
+        raise InputError(f"{error} If it holds points or tracks, use `cm.link` or `cm.analyze`.") from None
     if all(_suffix(entry.source) in _TRACK_SUFFIXES for entry in entries):
-        raise InputError("The design lists tables, and no movies. To compare tracks, use 'cellmotion compare'.")
+        raise InputError("The design lists tables, and no movies. To compare tracks, use `cm.compare`.")
     return entries
 
 
-def _told_apart(movie: Found, folders: set[tuple[str, ...]]) -> str:
+def _told_apart(movie: ListedMovie, folders: set[tuple[str, ...]]) -> str:
     """Its name, after as few of its folders as make it unique. `folders` hold a movie of that name."""
     if len(folders) < 2 or not is_path(movie.source):
         return movie.name
@@ -121,12 +121,12 @@ def _is_frame(item: Any) -> bool:
     return hasattr(item, "dtype") and item.ndim == 2
 
 
-def _movies_in(entry: Entry, reading: MovieOptions) -> list[Found]:
+def _movies_in(entry: Entry, reading: MovieSettings) -> list[ListedMovie]:
     options = {name: absolute(value) if name in _OWN_FILES else value for name, value in entry.extras.items()}
-    whole = Found(absolute(entry.source), Path(entry.name).name, entry.condition, entry.replicate, options)
+    whole = ListedMovie(absolute(entry.source), Path(entry.name).name, entry.condition, entry.replicate, options)
     try:
         with muted():
-            movies = open_movies(whole.source, MovieOptions(axes=reading.axes))
+            movies = open_movies(whole.source, MovieSettings(axes=reading.axes))
         if len(movies) == 1:  # then a design's position is only a label
             return [replace(whole, name=movies[0].name, options={k: v for k, v in options.items() if k != "position"})]
         chosen = reading.replace(position=options.get("position", reading.position)).chosen(movies)

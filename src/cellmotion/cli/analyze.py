@@ -3,10 +3,11 @@ from typing import Annotated, Any
 
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFolder, argument, wired
-from cellmotion.pipeline.analyze import ANALYZE, analyze
+from cellmotion.pipeline.analyze import analyze
+from cellmotion.pipeline.run_settings import AnalyzeSettings
 
 
-@wired(ANALYZE)
+@wired(AnalyzeSettings)
 def command(
     tracks: Annotated[Path, argument("TRACKS", "Tracks in any supported format.")], out: OutFolder, **options: Any
 ) -> Summary:

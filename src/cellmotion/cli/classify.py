@@ -3,11 +3,11 @@ from typing import Annotated, Any
 
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFolder, argument, wired
-from cellmotion.pipeline.classify import CLASSIFY, classify
+from cellmotion.pipeline.classify import ClassifySettings, classify
 from cellmotion.study.classification import Classification
 
 
-@wired(CLASSIFY)
+@wired(ClassifySettings)
 def command(
     design: Annotated[Path, argument("DESIGN", "A table of file, condition and replicate; with --model, tracks.")],
     out: OutFolder,

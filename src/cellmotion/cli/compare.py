@@ -3,12 +3,13 @@ from typing import Annotated, Any
 
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFolder, argument, wired
-from cellmotion.pipeline.compare import COMPARE, compare
+from cellmotion.pipeline.compare import compare
+from cellmotion.pipeline.run_settings import CompareSettings
 
 _SHOWN = ["measure", "condition", "difference", "low", "high", "p", "p_adjusted", "test"]
 
 
-@wired(COMPARE)
+@wired(CompareSettings)
 def command(
     design: Annotated[Path, argument("DESIGN", "A table of file, condition and replicate.")],
     out: OutFolder,

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import argument, wired
 from cellmotion.core.tracks import Tracks
-from cellmotion.pipeline.convert import CONVERT, convert
+from cellmotion.pipeline.convert import ConvertSettings, convert
 
 
-@wired(CONVERT)
+@wired(ConvertSettings)
 def command(
     source: Annotated[Path, argument("IN", "Tracks or points in any supported format.")],
-    out: Annotated[Path, argument("OUT", "A .csv, .parquet, .xlsx, .geff or .xml (TrackMate), or a folder name.")],
+    out: Annotated[Path, argument("OUT", "A .csv, .parquet, .xlsx, .geff, .xml (TrackMate), .zip (ROIs) or folder.")],
     **options: Any,
 ) -> Summary:
     rows = convert(source, out, **options)

@@ -3,10 +3,10 @@ from typing import Annotated, Any
 
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFolder, argument, wired
-from cellmotion.pipeline.crocker import CROCKER, crocker
+from cellmotion.pipeline.crocker import CrockerSettings, crocker
 
 
-@wired(CROCKER)
+@wired(CrockerSettings)
 def command(
     tracks: Annotated[Path, argument("TRACKS", "Tracks or points.")], out: OutFolder, **options: Any
 ) -> Summary:

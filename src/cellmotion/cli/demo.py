@@ -4,9 +4,8 @@ from typing import Any
 from cellmotion.batch.demo import demo
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFolder, wired
-from cellmotion.pipeline.options import Accepted
 
 
-@wired(Accepted("demo", ()))
+@wired(None)
 def command(out: OutFolder = Path("demo-results"), **options: Any) -> Summary:
     return demo(out, **options).summary

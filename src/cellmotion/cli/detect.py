@@ -2,10 +2,11 @@ from typing import Annotated, Any
 
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFile, argument, wired
-from cellmotion.pipeline.detect import DETECT, detect
+from cellmotion.pipeline.detect import detect
+from cellmotion.pipeline.run_settings import DetectSettings
 
 
-@wired(DETECT)
+@wired(DetectSettings)
 def command(
     movie: Annotated[list[str], argument("MOVIE", "A file, a folder of frames, or a pattern such as 'a/*.png'.")],
     out: OutFile,

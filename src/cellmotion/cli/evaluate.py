@@ -3,10 +3,10 @@ from typing import Annotated, Any
 
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import MaybeOutFolder, argument, wired
-from cellmotion.pipeline.evaluate import EVALUATE, evaluate
+from cellmotion.pipeline.evaluate import EvaluateSettings, evaluate
 
 
-@wired(EVALUATE)
+@wired(EvaluateSettings)
 def command(
     tracks: Annotated[Path, argument("TRACKS", "Tracks or points to score.")],
     truth: Annotated[Path, argument("TRUTH", "The true tracks or points.")],

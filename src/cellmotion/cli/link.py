@@ -3,10 +3,11 @@ from typing import Annotated, Any
 
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFile, argument, wired
-from cellmotion.pipeline.link import LINK, link
+from cellmotion.pipeline.link import link
+from cellmotion.pipeline.run_settings import LinkSettings
 
 
-@wired(LINK)
+@wired(LinkSettings)
 def command(
     points: Annotated[Path, argument("POINTS", "A table with frame, y and x.")], out: OutFile, **options: Any
 ) -> Summary:

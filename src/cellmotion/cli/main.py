@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cellmotion.core.errors import InputError
+from cellmotion.core.spelling import as_options
 from cellmotion.core.version import __version__
 from cellmotion.pipeline.commands import COMMANDS
 
@@ -43,5 +44,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         build(next((word for word in arguments if word in COMMANDS), None))(arguments, prog_name="cellmotion")
     except InputError as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(f"Error: {as_options(str(error))}", err=True)
         sys.exit(2)

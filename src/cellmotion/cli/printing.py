@@ -8,6 +8,7 @@ from typing import Any
 
 from cellmotion.core.notices import logger
 from cellmotion.core.readable import readable, readable_row
+from cellmotion.core.spelling import as_options
 
 Summary = Mapping[str, Any] | list[Mapping[str, Any]]
 _BY_NAME = ("failed", "flagged", "settings", "tracks")
@@ -40,7 +41,9 @@ def _as_table(rows: list[dict[str, Any]]) -> list[str]:
 class _ToStandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, because the progress bars put their own stream in its place.
-        print(("Note: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
+        print(
+            ("Note: " if record.levelno >= logging.WARNING else "") + as_options(record.getMessage()), file=sys.stderr
+        )
 
 
 @contextmanager

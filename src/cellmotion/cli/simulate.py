@@ -3,10 +3,10 @@ from typing import Annotated, Any
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFile, argument, wired
 from cellmotion.models.registry import MODELS
-from cellmotion.pipeline.simulate import SIMULATE, simulate
+from cellmotion.pipeline.simulate import SimulateSettings, simulate
 
 
-@wired(SIMULATE)
+@wired(SimulateSettings)
 def command(
     model: Annotated[str, argument("MODEL", f"One of {', '.join(MODELS.names)}.")], out: OutFile, **options: Any
 ) -> Summary:

@@ -2,10 +2,10 @@ from typing import Any
 
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFolder, wired
-from cellmotion.pipeline.synth import SYNTH, synth
+from cellmotion.pipeline.synth import SynthSettings, synth
 
 
-@wired(SYNTH)
+@wired(SynthSettings)
 def command(out: OutFolder, **options: Any) -> Summary:
     """Writes movie.tif, masks.tif and truth.csv. A range is LOW:HIGH or LOW,HIGH."""
     filmed = synth(out, **options)

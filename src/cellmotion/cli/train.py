@@ -3,10 +3,10 @@ from typing import Annotated, Any
 
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFile, argument, wired
-from cellmotion.pipeline.train import TRAIN, picture_path, train
+from cellmotion.pipeline.train import TrainSettings, picture_path, train
 
 
-@wired(TRAIN)
+@wired(TrainSettings)
 def command(
     image: Annotated[str, argument("IMAGE", "A frame or a movie.")],
     points: Annotated[

@@ -3,10 +3,10 @@ from typing import Annotated, Any
 
 from cellmotion.cli.printing import Summary
 from cellmotion.cli.wiring import OutFile, argument, wired
-from cellmotion.pipeline.tune import TUNE, tune
+from cellmotion.pipeline.tune import TuneSettings, tune
 
 
-@wired(TUNE)
+@wired(TuneSettings)
 def command(
     points: Annotated[str, argument("POINTS", "Points to link, or with --detector, a movie.")],
     truth: Annotated[Path, argument("TRUTH", "The true tracks or points.")],

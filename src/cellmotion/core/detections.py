@@ -18,7 +18,28 @@ ROW_NUMBER = cast(Any, None)
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Detections(Rows):
-    """A row for each point, sorted by frame. Ids are not negative, and default to the row number."""
+    """A row for each cell that was found, sorted by frame.
+
+    Parameters
+    ----------
+    frame : array of int
+    position : (rows, 2) or (rows, 3) array
+        In (z,) y, x order, and in the calibration's length unit.
+    id : array of int, optional
+        Not negative. Default: the row numbers.
+    time : array, optional
+        Each row's time, where it is not frame times interval.
+    measured : mapping of name to array, optional
+    column_types : mapping of name to Column, optional
+    labels : Labels, optional
+        The outlines. Their values are the measured column `label`.
+    calibration : Calibration, optional
+
+    Examples
+    --------
+    >>> Detections(frame=[0, 1], position=[[5, 5], [6, 5]])
+    <Detections: 2 points in 2 frames, 2D>
+    """
 
     id: np.ndarray = ROW_NUMBER
 
@@ -28,10 +49,11 @@ class Detections(Rows):
         if (self.id < 0).any():
             raise InputError(f"A detection has the id {self.id.min()}. Number the detections from 0 up.")
         if (np.diff(self.frame) < 0).any():
-            self._reorder(np.argsort(self.frame, kind="stable"))
+            self._set(**self._selected(np.argsort(self.frame, kind="stable")))
 
-    def __repr__(self) -> str:
-        return f"<Detections: {len(self)} points in {len(np.unique(self.frame))} frames, {self.ndim}D>"
+    def _headline(self) -> str:
+        outlines = ", with outlines" if self.labels is not None or self.labels_by_movie else ""
+        return f"{len(self)} points in {len(np.unique(self.frame))} frames, {self.ndim}D{outlines}"
 
     def canonical(self) -> Detections:
         """The same points in an order that does not depend on the order in which they came."""

@@ -118,7 +118,7 @@ def protect_inputs(outputs: Iterable[PathLike | None], inputs: Iterable[object])
     for output in in_the_way:
         resolved = output.resolve()
         if any(output.samefile(s) or resolved in s.parents for s in sources):
-            raise InputError(f"Writing {output} would overwrite an input. Choose another --out.")
+            raise InputError(f"Writing {output} would overwrite an input. Choose another `out`.")
 
 
 def file_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

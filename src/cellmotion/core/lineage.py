@@ -42,7 +42,7 @@ def tracks_from_links(
     if "id" in inherited:
         inherited["detection"] = inherited.pop("id")
     inherited |= {name: column[order] for name, column in columns.items() if column is not None}
-    return Tracks(**inherited, track=track[order], parents=parents, calibration=rows.calibration)
+    return Tracks(**inherited, track=track[order], parents=parents, **rows._shared())
 
 
 def unlinked(rows: Tracks | Detections) -> Tracks:
@@ -50,5 +50,5 @@ def unlinked(rows: Tracks | Detections) -> Tracks:
     track = np.arange(len(rows))
     if isinstance(rows, Tracks):
         return replace(rows, track=track, parents={})
-    columns = {name: getattr(rows, name) for name in ("frame", "position", "time", "movie", "measured", "calibration")}
-    return Tracks(track=track, detection=rows.id, **columns)
+    columns = {name: getattr(rows, name) for name in ("frame", "position", "time", "movie", "measured")}
+    return Tracks(track=track, detection=rows.id, **columns, **rows._shared())

@@ -8,20 +8,35 @@ from functools import cached_property
 
 import numpy as np
 
+from cellmotion.core.arrays import frozen, sealed
 from cellmotion.core.detections import Detections
+from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.neighbours import pairs_within
 from cellmotion.core.rows import run_starts
 
 MOST_CANDIDATES = 300_000_000
+_MOST_WIDENING = 20.0  # after a longer pause, nearness no longer tells cells apart
 
 
-@dataclass(frozen=True, eq=False)
-class LinkGraph:
+def widening(detections: Detections, frames: np.ndarray) -> np.ndarray:
+    """How much further than usual a cell can get between each of some frames and the next.
+
+    It is 1 on an even clock. Where the clock slows down or pauses, it grows in proportion to the interval.
+    """
+    clock = detections.clock
+    if clock.is_even():
+        return np.ones(max(len(frames) - 1, 0))
+    return np.asarray((np.diff(clock.at(frames)) / np.diff(frames) / clock.interval).clip(1, _MOST_WIDENING))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinkGraph(Displayed):
     """Sparse links from a detection to one in a later frame, sorted by the later frame and then by source.
 
     `source` and `target` are rows of `detections`. A scorer sets `score`, from 0 (no link) to 1.
+    `distance` is the link's length, over the `widening` of a longer interval than usual.
     """
 
     detections: Detections
@@ -31,16 +46,30 @@ class LinkGraph:
     score: np.ndarray
     reach: float
 
+    def __post_init__(self) -> None:
+        for name in "source", "target", "distance", "score":
+            object.__setattr__(self, name, frozen(getattr(self, name)))
+
+    def _headline(self) -> str:
+        return f"{len(self)} candidate links between {len(self.detections)} points, within {self.reach:g}"
+
     @classmethod
     def within(cls, detections: Detections, reach: float, memory: int = 0, workers: Workers = 1) -> LinkGraph:
         """Every pair at most `reach` apart, with at most `memory` frames between them. All score 1."""
         starts = run_starts(detections.frame)
         earliest = np.searchsorted(detections.frame, detections.frame[starts[:-1]] - memory - 1)
-        position = detections.position
+        position, wider = detections.position, widening(detections, detections.frame[starts[:-1]])
 
         def into_frame(k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             first, start, stop = int(earliest[k]), int(starts[k]), int(starts[k + 1])
-            source, target, distance = pairs_within(position[first:start], position[start:stop], reach)
+            # A link over a gap gets the widening of the longest interval that it spans.
+            earlier = np.arange(np.searchsorted(starts, first), k)
+            factor = np.repeat(np.maximum.accumulate(wider[earlier][::-1])[::-1], np.diff(starts)[earlier])
+            furthest = factor.max(initial=1)
+            source, target, distance = pairs_within(position[first:start], position[start:stop], reach * furthest)
+            if furthest > 1:
+                distance = distance / factor[source]
+                source, target, distance = (column[distance <= reach] for column in (source, target, distance))
             return source + first, target + start, distance
 
         parts, total = [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))], 0
@@ -51,10 +80,10 @@ class LinkGraph:
             if total > MOST_CANDIDATES / 20 and total * len(earliest) / len(parts) > MOST_CANDIDATES:
                 raise InputError(
                     f"A reach of {reach:g} gives over {MOST_CANDIDATES:,} candidate links. "
-                    "Lower --max-distance to the longest step of a cell, or lower --memory."
+                    "Lower `max_distance` to the longest step of a cell, or lower `memory`."
                 )
-        source, target, distance = (np.concatenate(column) for column in zip(*parts, strict=True))
-        return cls(detections, source, target, distance, np.broadcast_to(1.0, len(source)), reach)
+        source, target, distance = (sealed(np.concatenate(column)) for column in zip(*parts, strict=True))
+        return cls(detections, source, target, distance, sealed(np.ones(len(source))), reach)
 
     def __len__(self) -> int:
         return len(self.source)
@@ -65,12 +94,12 @@ class LinkGraph:
         return self.detections.frame[self.target] - self.detections.frame[self.source]
 
     def with_scores(self, score: np.ndarray) -> LinkGraph:
-        return replace(self, score=np.ascontiguousarray(score, np.float64))
+        return replace(self, score=frozen(score, np.float64))
 
     def keep(self, links: np.ndarray) -> LinkGraph:
         """The graph with only the links that a mask selects."""
         columns = (self.source, self.target, self.distance, self.score)
-        source, target, distance, score = (column[links] for column in columns)
+        source, target, distance, score = (sealed(column[links]) for column in columns)
         return LinkGraph(self.detections, source, target, distance, score, self.reach)
 
     def frame_slices(self) -> list[slice]:

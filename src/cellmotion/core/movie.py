@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cellmotion.core.calibration import Calibration
+from cellmotion.core.clock import Clock
+from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Movie:
-    """Frames of shape (channel, (z,) y, x), read on demand."""
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Movie(Displayed):
+    """Frames of shape (channel, (z,) y, x), read on demand. `open_movie` makes one."""
 
     read: Callable[[int], np.ndarray]
     """Every channel of the frame with the given number."""
@@ -25,25 +28,58 @@ class Movie:
     """The channels in which to look for cells; None for all."""
     is_colour: bool = False
     calibration: Calibration = field(default_factory=Calibration)
+    clock: Clock | None = None
+    """The time of each frame, where that is not frame times interval."""
     corner: tuple[int, ...] | None = None
     """The pixel of the full image at which this movie starts, if it is cropped."""
+    uncropped_shape: tuple[int, ...] | None = None
     name: str = "movie"
     sources: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.frames or 0 in self.shape:
-            raise InputError(f"{self.name} holds no pixels. Check the file, --frames and --roi.")
+            raise InputError(f"{self.name} holds no pixels. Check the file, `frames` and `roi`.")
         spacing = self.calibration.spacing(self.ndim)
         origin = tuple(spacing * self.offset) if self.corner else None
-        view = replace(self.calibration, field=tuple(spacing * self.shape), origin=origin)
-        object.__setattr__(self, "calibration", view)
+        calibration = replace(self.calibration, field=tuple(spacing * self.shape), origin=origin)
+        if self.clock is not None:
+            calibration = replace(calibration, frame_interval=self.clock.interval)
+            if np.allclose(self.times, np.array(self.frames) * self.clock.interval, rtol=1e-9, atol=0):
+                object.__setattr__(self, "clock", None)
+        object.__setattr__(self, "calibration", calibration)
 
     def __len__(self) -> int:
         return len(self.frames)
 
-    def __repr__(self) -> str:
+    def _headline(self) -> str:
         size = " x ".join(map(str, self.shape))
-        return f"<Movie {self.name}: {len(self)} frames of {size}, channels {', '.join(self.channels)}>"
+        return f"{self.name}, {len(self)} frames of {size}, channels {', '.join(self.channels)}"
+
+    def _facts(self) -> dict[str, str]:
+        calibration = self.calibration
+        return {
+            "pixel size": f"{calibration.pixel_size_text or 1} {calibration.length_label}",
+            "frame interval": self.intervals_text(),
+        }
+
+    def intervals_text(self) -> str:
+        """The time between frames, or its range if that varies by more than jitter."""
+        if self.clock is None or self.clock.is_even():
+            return f"{self.calibration.interval:g} {self.calibration.time_label}"
+        return f"{self.clock.intervals.min():.4g} to {self.clock.intervals.max():.4g} {self.calibration.time_label}"
+
+    @property
+    def times(self) -> np.ndarray:
+        """The time of each frame, in the calibration's time unit."""
+        return self.time_of(self.frames)
+
+    def time_of(self, frames: Any) -> np.ndarray:
+        return np.asarray(frames) * self.calibration.interval if self.clock is None else self.clock.at(frames)
+
+    @property
+    def region(self) -> tuple[slice, ...]:
+        """Where this movie lies in the full image."""
+        return tuple(slice(start, start + size) for start, size in zip(self.offset.tolist(), self.shape, strict=True))
 
     def __getitem__(self, index: int) -> np.ndarray:
         """The `index`th frame, without a channel axis if there is one channel."""
@@ -81,6 +117,7 @@ class Movie:
             self,
             read=lambda frame: self.read(frame)[:, *region],
             shape=tuple(len(span) for span in spans),
+            uncropped_shape=self.uncropped_shape or self.shape,
             corner=tuple((self.offset + np.array([span.start for span in spans])).tolist()),
         )
 

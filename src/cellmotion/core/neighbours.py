@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cellmotion.core.arrays import read_only_view
 from cellmotion.core.kernel import kernel
 
 
@@ -13,8 +14,8 @@ def pairs_within(
     With `points` None, the pairs among the queries themselves, each once. Any number of axes, of which
     the three widest make a uniform grid.
     """
-    queries = np.ascontiguousarray(queries, np.float64)
-    others = queries if points is None else np.ascontiguousarray(points, np.float64)
+    queries = read_only_view(np.ascontiguousarray(queries, np.float64))
+    others = queries if points is None else read_only_view(np.ascontiguousarray(points, np.float64))
     if not len(queries) or not len(others):
         return np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0)
     return _pairs(queries, others, float(radius), points is None)

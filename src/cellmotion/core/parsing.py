@@ -5,13 +5,15 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, PositiveFloat
 
+from cellmotion.core.settings import Accepts
+
 
 def _listed(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     if hasattr(value, "tolist"):
         value = value.tolist()
-    return value if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 def _sized(value: Any) -> Any:
@@ -56,14 +58,14 @@ def named_values(value: Any) -> Any:
     return {name.strip(): text.strip() for name, _, text in (pair.partition("=") for pair in _listed(value))}
 
 
-NamedRanges = Annotated[dict[str, tuple[float, float] | None], BeforeValidator(_named_ranges)]
+NamedRanges = Annotated[dict[str, tuple[float, float] | None], BeforeValidator(_named_ranges), Accepts("RangesLike")]
 """`a,b=1:5`, a list of names, or a mapping."""
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Accepts("str | Sequence[str]")]
 """`a,b` or a sequence."""
-Numbers = Annotated[tuple[float, ...], BeforeValidator(_listed)]
-Sizes = Annotated[tuple[PositiveFloat, ...], BeforeValidator(_sized)]
+Numbers = Annotated[tuple[float, ...], BeforeValidator(_listed), Accepts("NumbersLike")]
+Sizes = Annotated[tuple[PositiveFloat, ...], BeforeValidator(_sized), Accepts("NumbersLike")]
 """`0.5`, `2,0.5,0.5`, `1024x1344`, a number or a sequence."""
 PixelSize = Annotated[Sizes, BeforeValidator(_not_a_decimal_comma)]
 
-Range = Annotated[tuple[float, float], BeforeValidator(_paired), AfterValidator(_ascending)]
+Range = Annotated[tuple[float, float], BeforeValidator(_paired), AfterValidator(_ascending), Accepts("NumbersLike")]
 """`3`, `1:5`, a number or a pair."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from cellmotion.core.arrays import sealed
 from cellmotion.core.errors import InputError
 from cellmotion.core.rows import Rows, run_starts, stack_columns
 
@@ -23,7 +24,13 @@ UNKNOWN = cast(Any, None)
 class Tracks(Rows):
     """A row for each cell in each frame, sorted by track and frame.
 
-    A track is one cell between divisions. Track ids are distinct across movies.
+    A track is one cell between divisions. Track ids are distinct across movies. Besides the fields below, it has
+    those of `Detections`.
+
+    Examples
+    --------
+    >>> Tracks(track=[0, 0], frame=[0, 1], position=[[5, 5], [6, 5]])
+    <Tracks: 1 tracks, 2 rows, 2D, in pixel>
     """
 
     track: np.ndarray
@@ -44,7 +51,7 @@ class Tracks(Rows):
         self._coerce("confidence", np.float64, default=np.full(size, np.nan))
         super().__post_init__()
         if not self._in_order().all():
-            self._reorder(track_order(self.track, self.frame))
+            self._set(**self._selected(track_order(self.track, self.frame)))
             if not (in_order := self._in_order()).all():
                 row = np.argmin(in_order)
                 raise InputError(
@@ -63,7 +70,7 @@ class Tracks(Rows):
             for child, parents in self.parents.items()
             if child in present
         }
-        object.__setattr__(self, "parents", {child: parents for child, parents in kept.items() if parents})
+        self._set(parents={child: parents for child, parents in kept.items() if parents})
         last, first = self.lineage_links
         if (early := self.frame[first] <= self.frame[last]).any():
             child, parent = first[early][0], last[early][0]
@@ -72,13 +79,14 @@ class Tracks(Rows):
                 f"lasts until frame {self.frame[parent]}. End the parent before its daughters start."
             )
 
-    def __repr__(self) -> str:
-        return f"<Tracks: {len(self.ids)} tracks, {len(self)} rows, {self.ndim}D, in {self.calibration.length_unit}>"
+    def _headline(self) -> str:
+        outlines = ", with outlines" if self.labels is not None or self.labels_by_movie else ""
+        return f"{len(self.ids)} tracks, {len(self)} rows, {self.ndim}D, in {self.calibration.length_unit}{outlines}"
 
     @cached_property
     def starts(self) -> np.ndarray:
         """Each track's first row, followed by the number of rows."""
-        return run_starts(self.track)
+        return sealed(run_starts(self.track))
 
     @property
     def ids(self) -> np.ndarray:
@@ -88,7 +96,7 @@ class Tracks(Rows):
     @cached_property
     def index(self) -> np.ndarray:
         """For each row, its track's place in `ids`."""
-        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+        return sealed(np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts)))
 
     @property
     def steps(self) -> np.ndarray:

@@ -53,7 +53,7 @@ def factor(source: str, target: str) -> float:
         if source in sizes and target in sizes:
             return sizes[source] / sizes[target]
     raise InputError(
-        f"Cannot convert {source} to {target}. Calibrate all inputs, with --pixel-size and --frame-interval "
+        f"Cannot convert {source} to {target}. Calibrate all inputs, with `pixel_size` and `frame_interval` "
         "or with a design's columns pixel_size and frame_interval."
     )
 

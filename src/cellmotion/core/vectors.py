@@ -54,3 +54,8 @@ def group_means(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarra
         return np.column_stack([group_means(group, column, groups) for column in values.T])
     known = np.isfinite(values)
     return ratio(np.bincount(group[known], values[known], groups), np.bincount(group[known], minlength=groups))
+
+
+def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
+    """The least value at or below which half of the weight lies."""
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))

@@ -2,7 +2,7 @@
 
 from cellmotion.core.errors import InputError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 FORMAT_VERSION = 1
 
 

@@ -8,7 +8,8 @@ from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.movie import Movie, combine
 from cellmotion.core.notices import inform
 from cellmotion.core.settings import setting
-from cellmotion.detection.base import SAMPLE_FRAMES, Detector, Found
+from cellmotion.core.vectors import weighted_median
+from cellmotion.detection.base import SAMPLE_FRAMES, Detector, FrameDetections
 from cellmotion.detection.filters import along, box_taps, gaussian_taps, noise_level, separable
 from cellmotion.detection.peaks import centroids, local_maxima, strongest_apart
 from cellmotion.detection.scale import estimate_diameter, objects_are_dark
@@ -58,7 +59,7 @@ class Blob(Detector):
             inform(f"Looking for {kind} objects {diameter:g} px wide, of mass over {blob.min_mass:g}.")
         return blob
 
-    def find(self, channels: np.ndarray, aspect: np.ndarray) -> Found:
+    def find(self, channels: np.ndarray, aspect: np.ndarray) -> FrameDetections:
         assert self.diameter and self.separation and self.smoothing and self.min_mass is not None, "not resolved"
         radii = np.maximum(self.diameter / 2 / aspect, 1).astype(int)
         passed, level = self._band_pass(channels, aspect)
@@ -72,7 +73,9 @@ class Blob(Detector):
         rank = mass + whole * mass.max(initial=0)
         keep[keep] = strongest_apart(position[keep] * aspect, rank[keep], self.separation)
         # A disk's radius of gyration is its diameter over 2.83.
-        return Found(position[keep], {"mass": mass[keep], "diameter": 2.83 * size[keep]}, radius=self.diameter / 3)
+        return FrameDetections(
+            position[keep], {"mass": mass[keep], "diameter": 2.83 * size[keep]}, radius=self.diameter / 3
+        )
 
     def _band_pass(self, channels: np.ndarray, aspect: np.ndarray) -> tuple[np.ndarray, float]:
         """The blurred image above its local mean, and the brightness that 1 stands for in it.
@@ -111,8 +114,8 @@ class Blob(Detector):
         masses = np.sort(np.concatenate(list(found)))
         if not len(masses):
             return float(f"{of_noise:.4g}")
-        weight = np.cumsum(np.minimum(masses, masses[-3:][0]))
-        return float(f"{max(of_noise, _FAINTEST * masses[np.searchsorted(weight, weight[-1] / 2)]):.4g}")
+        typical = weighted_median(masses, np.minimum(masses, masses[-3:][0]))
+        return float(f"{max(of_noise, _FAINTEST * typical):.4g}")
 
 
 def _is_8_bit(channels: np.ndarray) -> bool:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from cellmotion.core.movie import combine
-from cellmotion.detection.base import Found
+from cellmotion.detection.base import FrameDetections
 from cellmotion.detection.blob import Blob
 from cellmotion.detection.peaks import centroids, local_maxima, strongest_apart, window_means
-from cellmotion.network.model import Card, Model
+from cellmotion.network.model import Model, ModelCard
 from cellmotion.network.prepare import prepare, rescale_points, resize
 from cellmotion.network.targets import NETWORK_DIAMETER
 from cellmotion.network.tiling import predict
@@ -15,7 +15,7 @@ _TOLERATED = (0.85, 1.25)  # zooms that gain too little to be worth resampling f
 _PEAK_SPACING = 0.3  # diameters: two peaks nearer than this are one nucleus
 
 
-def zoom_for(card: Card, diameter: float) -> float:
+def zoom_for(card: ModelCard, diameter: float) -> float:
     zoom = (card.network_diameter or diameter) / diameter
     return 1.0 if _TOLERATED[0] <= zoom <= _TOLERATED[1] else zoom
 
@@ -28,7 +28,7 @@ def find_nuclei(
     threshold: float,
     locate: str = "peaks",
     threads: int = 1,
-) -> Found:
+) -> FrameDetections:
     """Position, `score` and `diameter` of each nucleus, in the frame's own pixels."""
     zoom, shape = zoom_for(model.card, diameter), channels.shape[1:]
     channels = combine(channels)[None] if model.card.architecture.inputs == 1 else channels
@@ -48,7 +48,9 @@ def find_nuclei(
     inner = rescale_points(position, probability.shape, shape)
     keep = (score >= threshold) & ((inner >= 1) & (inner <= np.array(shape) - 2)).all(axis=1)
     keep[keep] = strongest_apart(position[keep], score[keep], _PEAK_SPACING * diameter * zoom)
-    return Found(inner[keep], {"score": score[keep], "diameter": size[keep]}, size[keep] / 3, probability=probability)
+    return FrameDetections(
+        inner[keep], {"score": score[keep], "diameter": size[keep]}, size[keep] / 3, probability=probability
+    )
 
 
 def _peaks(probability: np.ndarray, threshold: float, diameter: float) -> np.ndarray:

@@ -1,9 +1,9 @@
 """The detectors, by name."""
 
-from cellmotion.core.settings import Registry
+from cellmotion.core.registry import Registry
 from cellmotion.detection.base import Detector
 from cellmotion.detection.blob import Blob
 from cellmotion.detection.masks import Masks
 from cellmotion.detection.unet import UNetDetector
 
-DETECTORS: Registry[Detector] = Registry("detector", UNetDetector, Blob, Masks)
+DETECTORS: Registry[Detector] = Registry("detector", Detector, "cellmotion.detectors", UNetDetector, Blob, Masks)

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from cellmotion.core.neighbours import pairs_within
+from cellmotion.core.vectors import weighted_median
 from cellmotion.detection.filters import gaussian, noise_level
 from cellmotion.detection.peaks import local_maxima
 
@@ -35,10 +36,9 @@ def estimate_diameter(images: list[np.ndarray]) -> float | None:
     found = np.concatenate([_blobs(image if image.ndim == 2 else image.max(axis=0)) for image in images])
     if not len(found):
         return None
-    diameter, response = found[np.argsort(found[:, 0])].T
+    diameter, response = found.T
     # Texture gives many weak small peaks and clusters a few large ones. The objects give most of the energy.
-    weight = np.cumsum(np.minimum(response, np.sort(response)[-3:][0]) ** 3 * np.sqrt(diameter))
-    return float(diameter[np.searchsorted(weight, weight[-1] / 2)])
+    return weighted_median(diameter, np.minimum(response, np.sort(response)[-3:][0]) ** 3 * np.sqrt(diameter))
 
 
 def _halved(image: np.ndarray) -> np.ndarray:

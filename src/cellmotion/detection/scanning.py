@@ -1,21 +1,85 @@
-"""Running a detector over a movie, and measuring every channel at what it finds."""
+"""Running a detector over a movie, and measuring what it finds."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from cellmotion.core.calibration import size_factors
+from cellmotion.core.arrays import sealed
+from cellmotion.core.columns import LABEL, Column, usual_type
+from cellmotion.core.conversion import column_factor
 from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError, some, within
-from cellmotion.core.executor import Workers, ordered_map
+from cellmotion.core.executor import Workers, distributed_map, is_remote, thread_count
+from cellmotion.core.labels import LabelStore, PackedFrame, packed
 from cellmotion.core.movie import Movie
 from cellmotion.core.notices import notify
 from cellmotion.core.progress import progress
-from cellmotion.detection.base import Detector, Found
+from cellmotion.core.runs import Runs
+from cellmotion.detection.base import Detector, FrameDetections
 from cellmotion.detection.peaks import window_means
+from cellmotion.measure.frame import channel_suffixes, measure_frame
 
-_DECIMALS = 4
+_DECIMALS = 4  # of a position in pixels
+_EXACT_DIGITS, _ESTIMATED_DIGITS = 9, 6
+
+Pixels = tuple[np.ndarray, dict[str, np.ndarray]]
+"""The channels of a frame in which to look for cells, and those to measure, under their columns' endings."""
+
+
+@dataclass(frozen=True)
+class _Scanned:
+    """What is kept of a frame. Positions are in pixels, and measures in the length unit."""
+
+    position: np.ndarray
+    measured: dict[str, np.ndarray]
+    labels: PackedFrame | None
+    probability: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class _Scanner:
+    """The work on one frame. It holds no movie, so it is small to send to another process."""
+
+    detector: Detector
+    spacing: np.ndarray
+    ring_width: float | None
+    keeps_map: bool
+
+    def __call__(self, pixels: Pixels) -> _Scanned:
+        searched, channels = pixels
+        aspect = self.spacing / self.spacing[-1]
+        found = self.detector.find(searched, aspect)
+        runs = self._checked_outlines(found, searched.shape[1:])
+        position = runs.centroids if runs is not None and found.position is None else found.position
+        position = np.reshape(position, (-1, len(aspect))) if not len(position) else np.asarray(position, float)
+        counts = {len(position), *map(len, found.measured.values()), *([] if runs is None else [len(runs)])}
+        if len(counts) > 1 or position.shape[1:] != aspect.shape:
+            raise self._fault(f"must give a position in {len(aspect)}D and a value of each column for every cell")
+        measured = {name: self._converted(name, np.asarray(values)) for name, values in found.measured.items()}
+        if runs is None:
+            radii = np.broadcast_to(found.radius, len(position))[:, None] / aspect
+            measured |= {f"intensity{end}": window_means(image, position, radii) for end, image in channels.items()}
+        else:
+            measured |= measure_frame(runs, channels, self.spacing, self.ring_width)
+        labels = None if found.labels is None else packed(np.asarray(found.labels))
+        return _Scanned(position, measured, labels, found.probability if self.keeps_map else None)
+
+    def _checked_outlines(self, found: FrameDetections, shape: tuple[int, ...]) -> Runs | None:
+        if not isinstance(found, FrameDetections) or (found.position is None and found.labels is None):
+            raise self._fault("must return FrameDetections, with positions or labels")
+        if self.detector.gives_outlines != (found.labels is not None):
+            raise self._fault("must return labels exactly if it says gives_outlines = True")
+        if found.labels is not None and np.shape(found.labels) != shape:
+            raise self._fault(f"gave labels of shape {np.shape(found.labels)} for a frame of {shape}")
+        return None if found.labels is None else Runs.of(np.asarray(found.labels))
+
+    def _fault(self, what: str) -> InputError:
+        return InputError(f"The detector {self.detector.name} {what}. Mend {type(self.detector).__name__}.")
+
+    def _converted(self, name: str, values: np.ndarray) -> np.ndarray:
+        factor = column_factor(self.detector.column_types.get(name) or usual_type(name), self.spacing)
+        return values if factor == 1 else values * factor
 
 
 def scan(
@@ -23,66 +87,86 @@ def scan(
     detector: Detector,
     workers: Workers = None,
     images: Movie | None = None,
+    ring_width: float | None = None,
     on_map: Callable[[np.ndarray], object] | None = None,
 ) -> Detections:
     """Detections in every frame, by a resolved detector.
 
-    Intensities come from `images` if given. `on_map` receives each frame's probability map, in order.
+    Brightness is measured in `images` if given. `on_map` receives each frame's probability map, in order.
     """
     if images is not None and (images.shape, images.frames) != (movie.shape, movie.frames):
         raise InputError(
             f"{images.name} has {len(images)} frames of {images.shape} and {movie.name} has {len(movie)} of "
-            f"{movie.shape}. Give --images of the same size as the masks."
+            f"{movie.shape}. Give `images` of the same size as the masks."
         )
     spacing = movie.calibration.spacing(movie.ndim)
-    aspect = spacing / spacing[-1]
-
-    def in_frame(frame: int) -> Found:
-        pixels = movie.read(frame)
-        with within(movie.name):
-            found = detector.find(movie.select(pixels), aspect)
-        channels = dict(zip(_column_names(images or movie), images.read(frame) if images else pixels, strict=True))
-        if found.labels is not None and images is None:  # the masks themselves have no brightness
-            channels = {n: c for k, (n, c) in enumerate(channels.items()) if movie.chosen and k not in movie.chosen}
-        measured = found.measured | {name: _mean_at(found, channel, aspect) for name, channel in channels.items()}
-        return Found(found.position, measured, probability=found.probability if on_map else None)
-
+    scanner = _Scanner(detector, spacing, ring_width, on_map is not None)
+    store = LabelStore(movie.uncropped_shape or movie.shape, movie.region) if detector.gives_outlines else None
     positions, columns = [], []
-    for found in progress(ordered_map(in_frame, movie.frames, workers), "Detecting", len(movie)):
-        positions.append(found.position)
-        columns.append(found.measured)
-        if on_map and found.probability is not None:
-            on_map(found.probability)
+    with within(movie.name):
+        results = progress(_scanned_frames(scanner, movie, images, workers), "Detecting", len(movie))
+        for found, frame in zip(results, movie.frames, strict=True):
+            positions.append(found.position)
+            columns.append(found.measured)
+            if store is not None and found.labels is not None:
+                store.add(frame, found.labels)
+            if on_map and found.probability is not None:
+                on_map(found.probability)
     counts = [len(position) for position in positions]
     if empty := [frame for frame, count in zip(movie.frames, counts, strict=True) if not count]:
         notify(f"{len(empty)} of the {len(movie)} frames of {movie.name} are empty: {some(empty, 12)}.")
-    sizes = size_factors(spacing)
+    frames = np.repeat(movie.frames, counts)
+    measured = _joined(columns, counts, _EXACT_DIGITS if detector.gives_outlines else _ESTIMATED_DIGITS)
+    _mention_missing_background(measured)
     return Detections(
-        frame=np.repeat(movie.frames, counts),
-        position=_tidy(np.round(np.concatenate(positions) + movie.offset, _DECIMALS) * spacing),
-        measured={
-            name: _tidy(np.concatenate([c[name] for c in columns]) * sizes.get(name, 1), 6) for name in columns[0]
-        },
+        frame=frames,
+        position=_tidy(np.round(np.concatenate(positions) + movie.offset, _DECIMALS) * spacing, _EXACT_DIGITS),
+        time=None if movie.clock is None else movie.time_of(frames),
+        measured=measured,
+        column_types={**detector.column_types, LABEL: Column(role="id")},
         calibration=movie.calibration,
+        labels=store.labels() if store else None,
     )
 
 
-def _tidy(values: np.ndarray, digits: int = 9) -> np.ndarray:
+def _scanned_frames(scanner: _Scanner, movie: Movie, images: Movie | None, workers: Workers) -> Iterator[_Scanned]:
+    suffixes = channel_suffixes((images or movie).channels)
+    measurable = range(len(suffixes))
+    if scanner.detector.reads_masks and images is None:
+        measurable = [k for k in measurable if movie.chosen and k not in movie.chosen]  # type: ignore[assignment]
+
+    def read(frame: int) -> Pixels:
+        pixels = movie.read(frame)
+        channels = pixels if images is None else images.read(frame)
+        # A copy, since a plug-in may work in place.
+        return np.array(movie.select(pixels)), {suffixes[k]: channels[k] for k in measurable}
+
+    if is_remote(workers):  # each task carries its own frame, and never the whole movie
+        return distributed_map(scanner, map(read, movie.frames), workers, ahead=4 * thread_count(workers))
+    return distributed_map(lambda frame: scanner(read(frame)), movie.frames, workers)
+
+
+def _joined(frames: list[dict[str, np.ndarray]], counts: list[int], digits: int) -> dict[str, np.ndarray]:
+    """Each column through all frames, which are emptied on the way. One that a frame lacks is NaN there."""
+    measured = {}
+    for name in dict.fromkeys([name for frame in frames for name in frame]):
+        parts = [frame.pop(name, np.full(count, np.nan)) for frame, count in zip(frames, counts, strict=True)]
+        measured[name] = sealed(_tidy(np.concatenate([part for part in parts if len(part)] or parts), digits))
+    return measured
+
+
+def _tidy(values: np.ndarray, digits: int) -> np.ndarray:
     """Without digits that mean nothing, which would double the size of a CSV file."""
-    largest = np.abs(values).max(initial=0)
+    if values.dtype.kind != "f":
+        return values
+    largest = np.abs(values).max(initial=0, where=np.isfinite(values))
     return np.round(values, digits - int(np.log10(largest)) - 1) if 0 < largest < 10**digits else values
 
 
-def _column_names(movie: Movie) -> list[str]:
-    if len(movie.channels) == 1:
-        return ["intensity"]
-    names = [re.sub(r"\W+", "_", name).strip("_") for name in movie.channels]
-    return [f"intensity_{name if names.count(name) == 1 else k}" for k, name in enumerate(names)]
-
-
-def _mean_at(found: Found, channel: np.ndarray, aspect: np.ndarray) -> np.ndarray:
-    if found.labels is None:
-        radii = np.broadcast_to(found.radius, len(found.position))[:, None] / aspect
-        return window_means(channel, found.position, radii)
-    inside = found.labels > 0
-    return np.bincount(found.labels[inside], channel[inside])[1:] / np.bincount(found.labels[inside])[1:]
+def _mention_missing_background(measured: dict[str, np.ndarray]) -> None:
+    background = next((values for name, values in measured.items() if name.startswith("background")), np.zeros(0))
+    if background.dtype.kind == "f" and (lacking := int(np.isnan(background).sum())):
+        notify(
+            f"No background is in view for {lacking} of {len(background)} cells, so their brightness above it is "
+            "left empty. The column intensity has it with the background."
+        )

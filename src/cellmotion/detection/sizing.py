@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cellmotion.detection.base import Found
+from cellmotion.core.vectors import weighted_median
+from cellmotion.detection.base import FrameDetections
 from cellmotion.detection.mapping import find_nuclei
 from cellmotion.detection.scale import objects_are_dark
 from cellmotion.network.model import Model
@@ -25,7 +26,7 @@ def size_and_polarity(
     patches = {sign: [_busiest(-image if sign else image) for image in images] for sign in signs}
 
     def trial(size: float, sign: bool) -> tuple[np.ndarray, np.ndarray]:
-        found: list[Found] = [
+        found: list[FrameDetections] = [
             find_nuclei(model, p[None], size, False, _LEAST_SCORE, threads=threads) for p in patches[sign]
         ]
         return tuple(np.concatenate([f.measured[name] for f in found]) for name in ("diameter", "score"))  # type: ignore[return-value]
@@ -53,9 +54,7 @@ def _evidence(sizes: np.ndarray, scores: np.ndarray, expected: float) -> float:
 
 
 def _typical(sizes: np.ndarray, scores: np.ndarray) -> float:
-    order = np.argsort(sizes)
-    weight = np.cumsum((scores**2 * sizes)[order])
-    return float(sizes[order][np.searchsorted(weight, weight[-1] / 2)])
+    return weighted_median(sizes, scores**2 * sizes)
 
 
 def _busiest(image: np.ndarray) -> np.ndarray:

@@ -1,26 +1,31 @@
 """Nuclei as the peaks of a map that a U-Net draws (Jameson 2021, chapter 2)."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import PrivateAttr
 
 from cellmotion.core.errors import InputError
-from cellmotion.core.executor import Workers, thread_count
+from cellmotion.core.executor import Workers, is_remote, thread_count
 from cellmotion.core.movie import Movie, combine
 from cellmotion.core.notices import inform
+from cellmotion.core.paths import ModelInput
 from cellmotion.core.settings import setting
-from cellmotion.detection.base import SAMPLE_FRAMES, Detector, Found
+from cellmotion.detection.base import SAMPLE_FRAMES, Detector, FrameDetections
 from cellmotion.detection.mapping import find_nuclei
 from cellmotion.detection.sizing import size_and_polarity
 from cellmotion.network.model import Model, bundled_model, load_model
 
 
 class UNetDetector(Detector):
-    """2D only. Lengths are in pixels."""
+    """Nuclei as the peaks of a small network's map. Lengths are in pixels."""
 
     name = "unet"
-    model: Any = setting(None, "A model from 'cellmotion train'. Default: the bundled one, for fluorescent nuclei.")
+    dimensions = (2,)
+    gives_map = True
+    model: ModelInput | None = setting(
+        None, "A model from `cm.train`. Default: the bundled one, for fluorescent nuclei."
+    )
     diameter: float | None = setting(
         None, "Width of an object, in pixels. Default: estimated.", ge=3, le=1000, search=(5, 60)
     )
@@ -35,14 +40,12 @@ class UNetDetector(Detector):
     _threads: int = PrivateAttr(1)
 
     def resolved(self, movie: Movie, workers: Workers) -> Self:
-        if movie.ndim != 2:
-            raise InputError(f"{movie.name} is 3D, and the unet detector is for 2D. Give --detector blob.")
         model = bundled_model() if self.model is None else load_model(self.model)
         card, channels = model.card, len(movie.chosen or movie.channels)
         if card.architecture.inputs not in (1, channels):
             raise InputError(
                 f"The model was trained on {card.architecture.inputs} channels, and {movie.name} gives {channels}. "
-                "Choose the same ones with --channel."
+                "Choose the same ones with `channel`."
             )
         diameter, dark = self.diameter or card.diameter, card.dark if self.dark is None else self.dark
         if diameter is None or dark is None:
@@ -53,9 +56,12 @@ class UNetDetector(Detector):
             diameter=diameter, dark=dark, threshold=self.threshold or card.threshold, locate=self.locate or card.locate
         )
         # Threads go to frames first, and only the spare ones into the network.
-        detector._loaded, detector._threads = model, max(thread_count(workers) // len(movie), 1)
+        detector._loaded, detector._threads = (
+            model,
+            1 if is_remote(workers) else max(thread_count(workers) // len(movie), 1),
+        )
         return detector
 
-    def find(self, channels: np.ndarray, aspect: np.ndarray) -> Found:
+    def find(self, channels: np.ndarray, aspect: np.ndarray) -> FrameDetections:
         assert self.diameter and self.threshold and self.locate and self.dark is not None, "not resolved"
         return find_nuclei(self._loaded, channels, self.diameter, self.dark, self.threshold, self.locate, self._threads)

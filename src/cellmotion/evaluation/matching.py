@@ -29,7 +29,7 @@ def match_tracks(found: Tracks, true: Tracks, by: str | None, radius: float | No
         by = "id" if radius is None and _ids_agree(found, true, nodes) else "distance"
     if by == "id":
         if any(len(tracks) and (tracks.detection < 0).all() for tracks in (found, true)):
-            raise InputError("To match by id, both files need a detection column. Give --match distance.")
+            raise InputError("To match by id, both files need a detection column. Give `match='distance'`.")
         found, true = _with_positions(found, true, *nodes), _with_positions(true, found, *nodes[::-1])
         seen = [tracks.detection >= 0 for tracks in (found, true)]
         sides = [Side(t.take(s), n[s], m[s]) for t, s, n, m in zip((found, true), seen, nodes, moments, strict=True)]

@@ -1,4 +1,4 @@
-"""Found and true tracks on common ground: rows that are the same object get the same node."""
+"""FrameDetections and true tracks on common ground: rows that are the same object get the same node."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Links:
+class NodeLinks:
     """Each link's nodes and rows, and whether it is part of a division, or of any division or merge."""
 
     source: np.ndarray
@@ -50,10 +50,12 @@ class Side:
         return pd.DataFrame({"track": self.tracks.index, "node": self.node, "moment": self.moment})
 
     @cached_property
-    def links(self) -> Links:
+    def links(self) -> NodeLinks:
         earlier, later = self.tracks.links
         children, parents = (np.bincount(end, minlength=len(self.node))[end] for end in (earlier, later))
-        return Links(self.node[earlier], self.node[later], earlier, later, children > 1, (children > 1) | (parents > 1))
+        return NodeLinks(
+            self.node[earlier], self.node[later], earlier, later, children > 1, (children > 1) | (parents > 1)
+        )
 
     @cached_property
     def divisions(self) -> dict[tuple[int, frozenset[int]], int]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from cellmotion.core.detections import Detections
+from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
 from cellmotion.core.lineage import unlinked
 from cellmotion.core.rows import Rows
@@ -54,10 +55,24 @@ _LINK_GROUPS: dict[tuple[str, ...], _Group] = {
 """Scores that are computed together, under the starts of their names."""
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(Displayed):
+    """A result beside its truth."""
+
     matched: Matched
     has_links: bool
+
+    def _headline(self) -> str:
+        return (
+            ", ".join(
+                f"{name} {self.score(name):.3g}"
+                for name in ["f1", "link_errors"][self.matched.partial : 1 + self.has_links]
+            )
+            or "points"
+        )
+
+    def _facts(self) -> Mapping[str, Any]:
+        return self.scores
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -91,6 +106,8 @@ class Evaluation:
 
 
 class Scoring(Settings):
+    """How a result is matched to its truth."""
+
     match: Literal["id", "distance"] | None = setting(None, "id or distance. Default: id, if both share their ids.")
     radius: float | None = setting(None, "Match within this distance. Default: half that between true cells.", gt=0)
     partial: bool = setting(False, "The truth covers only some of the cells, so others are no errors.")

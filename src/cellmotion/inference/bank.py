@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from cellmotion.core.errors import InputError, reading
-from cellmotion.core.executor import ordered_map
+from cellmotion.core.executor import distributed_map
 from cellmotion.core.files import to_json, written_whole
 from cellmotion.core.progress import progress
 from cellmotion.core.version import FORMAT_VERSION
 from cellmotion.inference.observer import Observer
-from cellmotion.inference.problem import Problem
+from cellmotion.inference.problem import FitProblem
 from cellmotion.models.base import BlowUpError
 
 _CHUNK = 20
@@ -31,7 +31,9 @@ class Bank:
     box: np.ndarray
 
 
-def fill_bank(problem: Problem, observer: Observer, noise: tuple[float, float], size: int, path: Path | None) -> Bank:
+def fill_bank(
+    problem: FitProblem, observer: Observer, noise: tuple[float, float], size: int, path: Path | None
+) -> Bank:
     """Up to `size` simulations, or as many as the time allows. Those already in the file are not made again."""
     box = np.c_[problem.box, noise]
     identity: dict[str, Any] = {} if path is None else {"key": _key(problem, observer), "probe": _probe(problem)}
@@ -64,7 +66,7 @@ def fill_bank(problem: Problem, observer: Observer, noise: tuple[float, float], 
                 np.savez(file, **identity, rows=rows, box=box)
 
     firsts, parts = range(len(rows), size, _CHUNK), [rows]
-    for made in progress(ordered_map(chunk, firsts, problem.workers), "Simulating", len(firsts)):
+    for made in progress(distributed_map(chunk, firsts, problem.workers), "Simulating", len(firsts)):
         parts.append(made)
         if problem.out_of_time and sum(map(len, parts)) >= 5 * _CHUNK:
             break
@@ -76,15 +78,17 @@ def fill_bank(problem: Problem, observer: Observer, noise: tuple[float, float], 
     return Bank(whole[:, : box.shape[1]], whole[:, box.shape[1] :], box)
 
 
-def _key(problem: Problem, observer: Observer) -> str:
+def _key(problem: FitProblem, observer: Observer) -> str:
     model, setup = problem.model, observer.setup
     fixed = {name: value for name, value in model if name not in problem.free}
     start = setup.start and hashlib.sha256(setup.start.position.tobytes() + setup.start.velocity.tobytes()).hexdigest()
     world = [setup.world.bounds, setup.world.walls, setup.agents, setup.frames, setup.interval, start]
+    if setup.times is not None:
+        world.append(np.diff(setup.times).round(9))
     return to_json([FORMAT_VERSION, model.name, fixed, problem.free, *world, observer.kinds, observer.missing], None)
 
 
-def _probe(problem: Problem) -> np.ndarray:
+def _probe(problem: FitProblem) -> np.ndarray:
     """The mean squared step along each axis in a short, seeded run. It tells an edited function from its namesake."""
     try:
         model = problem.at(problem.box.mean(axis=0))

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cellmotion.core.executor import ordered_map
+from cellmotion.core.display import Displayed
+from cellmotion.core.executor import distributed_map
 from cellmotion.inference.observer import Observer
-from cellmotion.inference.problem import Problem
+from cellmotion.inference.problem import FitProblem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,14 +19,22 @@ _SIMULATIONS = 40
 _TOLERATED = 2.0  # times the simulations' own usual distance from their mean
 
 
-@dataclass(frozen=True)
-class Check:
+@dataclass(frozen=True, repr=False)
+class Check(Displayed):
+    """The data's summaries beside those of simulations from a fit."""
+
     table: pd.DataFrame
     """Each summary of the data, with the mean and standard deviation of the simulations'."""
     misfit: float
     """The data's distance from the simulations, over their own. About 1 for the true model."""
     score: float
     """The log-likelihood of the data's summaries, taken as independent. It ranks models."""
+
+    def _headline(self) -> str:
+        return f"the model {'fits' if self.fits else 'does not fit'}, misfit {self.misfit:.3g}"
+
+    def _preview(self) -> pd.DataFrame:
+        return self.table
 
     @property
     def fits(self) -> bool:
@@ -36,7 +45,7 @@ class Check:
         return str((self.table["z"] ** 2).groupby(self.table["summary"]).mean().idxmax())
 
 
-def check_fit(problem: Problem, observer: Observer, samples: np.ndarray) -> Check | None:
+def check_fit(problem: FitProblem, observer: Observer, samples: np.ndarray) -> Check | None:
     """None if too few simulations survive. A last column beyond the free parameters is the localisation noise."""
     import pandas as pd
 
@@ -45,7 +54,7 @@ def check_fit(problem: Problem, observer: Observer, samples: np.ndarray) -> Chec
         return observer.of_model(problem.at(values), values[-1] if len(values) > len(problem.free) else 0, rng)
 
     simulated = np.array(
-        [one for one in ordered_map(simulate, range(_SIMULATIONS), problem.workers) if one is not None]
+        [one for one in distributed_map(simulate, range(_SIMULATIONS), problem.workers) if one is not None]
     )
     if len(simulated) < _SIMULATIONS / 2:
         return None

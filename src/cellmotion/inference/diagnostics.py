@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cellmotion.core.executor import Workers, ordered_map
+from cellmotion.core.display import Displayed
+from cellmotion.core.executor import Workers, distributed_map
 from cellmotion.inference.thesis import summary_matrix
 from cellmotion.models.base import Dynamics
 from cellmotion.models.simulation import Setup
@@ -18,12 +19,20 @@ if TYPE_CHECKING:
 CHANGES = (-0.1, -0.05, -0.01, 0.0, 0.01, 0.05, 0.1)
 
 
-@dataclass(frozen=True)
-class Sensitivity:
+@dataclass(frozen=True, repr=False)
+class Sensitivity(Displayed):
+    """How long a small change of each parameter shows."""
+
     trenches: pd.DataFrame
     """For each parameter, relative change and frame: how far positions and velocities lie from the unchanged run."""
     pearson: pd.DataFrame
     """The correlation of those distances with the size of the change. Frames where it is low tell a fit little."""
+
+    def _headline(self) -> str:
+        return "to " + ", ".join(self.pearson["parameter"].unique())
+
+    def _preview(self) -> pd.DataFrame:
+        return self.pearson
 
 
 def sensitivity(model: Dynamics, setup: Setup, names: list[str], seed: int, workers: Workers) -> Sensitivity:
@@ -47,17 +56,22 @@ def sensitivity(model: Dynamics, setup: Setup, names: list[str], seed: int, work
         }
         return pd.DataFrame({"parameter": name, "change": change, "frame": range(setup.frames), **apart})[1:]
 
-    trenches = pd.concat(ordered_map(distances, range(len(tasks)), workers), ignore_index=True)
+    trenches = pd.concat(distributed_map(distances, range(len(tasks)), workers), ignore_index=True)
     grouped = trenches.assign(size=trenches["change"].abs()).groupby(["parameter", "frame"])[
         ["size", "position", "velocity"]
     ]
     return Sensitivity(trenches, grouped.corr().xs("size", level=2).drop(columns="size").reset_index())
 
 
-@dataclass(frozen=True)
-class SummaryErrors:
+@dataclass(frozen=True, repr=False)
+class SummaryErrors(Displayed):
+    """How a summary matrix varies between runs."""
+
     errors: np.ndarray
     """[replicate, frame, column]: a true run's summary matrix less each replicate's."""
+
+    def _headline(self) -> str:
+        return f"{len(self.errors)} replicates, autocorrelation {self.autocorrelation:.2f}"
 
     @property
     def bias(self) -> np.ndarray:
@@ -84,5 +98,5 @@ def summary_errors(
     def matrix(number: int) -> np.ndarray:
         return summary_matrix(shared.tracks(model, np.random.default_rng([seed, number + 1])), shared, kind, frames)
 
-    truth, *others = ordered_map(matrix, range(replicates + 1), workers)
+    truth, *others = distributed_map(matrix, range(replicates + 1), workers)
     return SummaryErrors(truth - np.array(others))

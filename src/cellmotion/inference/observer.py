@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmotion.core.tracks import Tracks
-from cellmotion.inference.summaries import Seen, laid_out, summarise
+from cellmotion.inference.summaries import ObservedPositions, laid_out, summarise
 from cellmotion.models.base import BlowUpError, Dynamics
 from cellmotion.models.simulation import Setup
 
@@ -28,7 +28,7 @@ class Observer:
         return self._summarised(laid_out(tracks, self.setup.frames))
 
     def _summarised(self, position: np.ndarray) -> dict[str, np.ndarray]:
-        return summarise(Seen.of(position, self.setup.world, self.setup.spacing), self.kinds)
+        return summarise(ObservedPositions.of(position, self.setup.world, self.setup.spacing), self.kinds)
 
     def of_model(self, model: Dynamics, noise: float, rng: np.random.Generator) -> np.ndarray | None:
         """The summaries of one simulation, end to end; None if it blew up."""

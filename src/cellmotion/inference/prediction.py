@@ -8,7 +8,7 @@ import numpy as np
 
 from cellmotion.core.executor import ordered_map
 from cellmotion.core.vectors import norms
-from cellmotion.inference.problem import Estimate, Problem
+from cellmotion.inference.problem import Estimate, FitProblem
 from cellmotion.inference.replicas import REPLICAS, bias_and_covariance
 from cellmotion.inference.transitions import TAIL, Transitions
 
@@ -18,7 +18,7 @@ _STAGES = (0.1, 1e-2), (0.05, 1e-2), (0.02, 1e-4)  # doubt left, as a share of e
 _SAMPLES = 4000
 
 
-def fit_by_prediction(problem: Problem) -> Estimate:
+def fit_by_prediction(problem: FitProblem) -> Estimate:
     data = Transitions(problem)
     place, scale, converged = _search(data)
     values, noise_error = _with_position_noise(data, place)

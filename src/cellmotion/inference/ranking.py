@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cellmotion.inference.problem import Fit
+from cellmotion.core.display import Displayed
+from cellmotion.inference.result import Fit
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True)
-class Ranking:
+@dataclass(frozen=True, repr=False)
+class Ranking(Displayed):
+    """Several fitted models, in order."""
+
     table: pd.DataFrame
     """The best model first: its score relative to the best, its misfit, and whether it fits."""
     fits: dict[str, Fit]
@@ -31,6 +34,12 @@ class Ranking:
         table = pd.DataFrame(rows, columns=["model", "score", "misfit", "fits"])
         table = table.sort_values("score", ascending=False, ignore_index=True)
         return cls(table.assign(score=table["score"] - table["score"].max()), fits)
+
+    def _headline(self) -> str:
+        return self.verdict
+
+    def _preview(self) -> pd.DataFrame:
+        return self.table
 
     @property
     def best(self) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cellmotion.core.executor import ordered_map
+from cellmotion.core.executor import distributed_map
 from cellmotion.inference.transitions import TAIL, Transitions
 
 REPLICAS = 40
@@ -36,7 +36,7 @@ def bias_and_covariance(
 
     def scores(tasks: list[tuple[int, np.ndarray]]) -> np.ndarray:
         data.calls += len(tasks)
-        return np.array(list(ordered_map(score, tasks, problem.workers)))
+        return np.array(list(distributed_map(score, tasks, problem.workers)))
 
     replicas = scores([(k, np.zeros(len(place))) for k in range(REPLICAS)])
     by_cell = (slopes * _damped(residual / scale)[:, None]).reshape(*data.observed.shape, -1).sum(axis=1)

@@ -19,14 +19,14 @@ _LAGS = (1, 2, 4, 8)
 
 
 @dataclass(frozen=True)
-class Seen:
+class ObservedPositions:
     """Positions by frame and cell, in cell spacings from the box's corner; NaN where a cell is not seen."""
 
     position: np.ndarray
     size: np.ndarray
 
     @classmethod
-    def of(cls, position: np.ndarray, world: World, spacing: float) -> Seen:
+    def of(cls, position: np.ndarray, world: World, spacing: float) -> ObservedPositions:
         """Cells beyond the box are out of view."""
         position, size = (position - world.bounds[0]) / spacing, world.size / spacing
         for axis, side in zip(np.moveaxis(position, 2, 0), size, strict=True):
@@ -60,7 +60,7 @@ def _spread(values: np.ndarray) -> np.ndarray:
     )
 
 
-def _motion(seen: Seen) -> dict[str, np.ndarray]:
+def _motion(seen: ObservedPositions) -> dict[str, np.ndarray]:
     x = seen.position
     step = np.diff(x, axis=0)
     squared, turn = dots(step, step), np.diff(step, axis=0)
@@ -76,7 +76,7 @@ def _motion(seen: Seen) -> dict[str, np.ndarray]:
     }
 
 
-def _order(seen: Seen) -> dict[str, np.ndarray]:
+def _order(seen: ObservedPositions) -> dict[str, np.ndarray]:
     """Polarisation and angular momentum, each as the mean of three frames early and three late."""
     frames = np.linspace(0, len(seen.position) - 2, 7).astype(int)[1:]
     step = seen.position[frames + 1] - seen.position[frames]
@@ -89,18 +89,18 @@ def _order(seen: Seen) -> dict[str, np.ndarray]:
     return {"order": np.column_stack([polarisation, spin]).reshape(2, 3, 2).mean(axis=1).ravel()}
 
 
-def _density(seen: Seen) -> dict[str, np.ndarray]:
+def _density(seen: ObservedPositions) -> dict[str, np.ndarray]:
     last = seen.clouds(1)[0]
     bands = [np.histogram(axis, 6, (0, size))[0] for axis, size in zip(last.T, seen.size, strict=True)]
     return {"density": np.concatenate(bands) / np.prod(seen.size)}
 
 
-def _crocker(seen: Seen) -> dict[str, np.ndarray]:
+def _crocker(seen: ObservedPositions) -> dict[str, np.ndarray]:
     betti = compute_crocker(Clouds.of_arrays(seen.clouds(4)), np.geomspace(0.25, 2.2, 10)).betti
     return {"topology": betti.mean(axis=1).ravel() / np.prod(seen.size)}
 
 
-SUMMARIES: dict[str, Callable[[Seen], dict[str, np.ndarray]]] = {
+SUMMARIES: dict[str, Callable[[ObservedPositions], dict[str, np.ndarray]]] = {
     "motion": _motion,
     "pairs": lambda seen: pair_summaries(seen.position),
     "order": _order,
@@ -109,5 +109,5 @@ SUMMARIES: dict[str, Callable[[Seen], dict[str, np.ndarray]]] = {
 }
 
 
-def summarise(seen: Seen, kinds: tuple[str, ...]) -> dict[str, np.ndarray]:
+def summarise(seen: ObservedPositions, kinds: tuple[str, ...]) -> dict[str, np.ndarray]:
     return {name: values for kind in kinds for name, values in SUMMARIES[kind](seen).items()}

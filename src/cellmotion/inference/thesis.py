@@ -6,10 +6,10 @@ from itertools import permutations, product
 
 import numpy as np
 
-from cellmotion.core.executor import ordered_map
+from cellmotion.core.executor import distributed_map
 from cellmotion.core.progress import progress
 from cellmotion.core.tracks import Tracks
-from cellmotion.inference.problem import Estimate, Problem
+from cellmotion.inference.problem import Estimate, FitProblem
 from cellmotion.models.base import BlowUpError
 from cellmotion.models.simulation import Setup
 from cellmotion.motion.kinematics import stated_velocities
@@ -42,7 +42,7 @@ def simplexes(box: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def fit_by_nelder_mead(problem: Problem, kind: str, replicates: int, tolerance: float, iterations: int) -> Estimate:
+def fit_by_nelder_mead(problem: FitProblem, kind: str, replicates: int, tolerance: float, iterations: int) -> Estimate:
     """The estimate is the mean over replicates of the best simplex's result. The search stays inside the box."""
     import pandas as pd
     from scipy.optimize import minimize
@@ -77,7 +77,7 @@ def fit_by_nelder_mead(problem: Problem, kind: str, replicates: int, tolerance: 
     tasks = list(product(range(replicates), enumerate(simplexes(problem.box))))
     columns = ["replicate", "simplex", *problem.free, "loss", "simulations", "failures", "converged"]
     runs = pd.DataFrame(
-        list(progress(ordered_map(search, tasks, problem.workers), "Searching", len(tasks))), columns=columns
+        list(progress(distributed_map(search, tasks, problem.workers), "Searching", len(tasks))), columns=columns
     )
     best = runs.loc[runs.groupby("replicate")["loss"].idxmin(), list(problem.free)].to_numpy()
     totals = int(runs["simulations"].sum()), int(runs["failures"].sum()), bool(runs["converged"].all())

@@ -7,7 +7,7 @@ import numpy as np
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import ordered_map, thread_count
 from cellmotion.core.vectors import norms
-from cellmotion.inference.problem import Problem
+from cellmotion.inference.problem import FitProblem
 from cellmotion.models.base import BlowUpError, Dynamics
 from cellmotion.models.world import Agents
 from cellmotion.motion.kinematics import stated_velocities
@@ -27,7 +27,7 @@ class Transitions:
     A `place` has an entry for each free parameter that is `predictable`, from 0 to 1 over its range.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: FitProblem) -> None:
         tracks, self.problem = problem.tracks, problem
         velocity = stated_velocities(tracks)
         usable = _usable(problem, velocity)
@@ -35,9 +35,12 @@ class Transitions:
         frames = frames[:: len(frames) // (_MOST_FRAMES + 1) + 1]
         if not frames:
             raise InputError(
-                "No cell has a velocity in two successive frames, away from the walls. Give --method simulation."
+                "No cell has a velocity in two successive frames, away from the walls. Give `method='simulation'`."
             )
-        self.starts = [(Agents(tracks.position[rows], np.nan_to_num(velocity[rows])), usable[rows]) for rows in frames]
+        self.starts = [
+            (Agents(tracks.position[rows], np.nan_to_num(velocity[rows])), usable[rows], int(tracks.frame[rows[0]]))
+            for rows in frames
+        ]
         rows = np.concatenate([rows[usable[rows]] for rows in frames])
         self.observed = velocity[rows + 1]
         self.moved = problem.setup.world.shortest(tracks.position[rows + 1] - tracks.position[rows])
@@ -58,10 +61,10 @@ class Transitions:
         """Each usable cell's velocity a frame later, and its step. Without `rng`, noise is left out."""
         setup = self.problem.setup
 
-        def advance(frame: tuple[Agents, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-            start, usable = frame
+        def advance(frame: tuple[Agents, np.ndarray, int]) -> tuple[np.ndarray, np.ndarray]:
+            start, usable, number = frame
             with np.errstate(all="ignore"):
-                end = model.advance(start, setup.world, setup.interval, rng)
+                end = model.advance(start, setup.world, setup.duration(number), rng)
                 return end.velocity[usable], (end.position - start.position)[usable]
 
         # Frames that share a generator must take turns.
@@ -85,12 +88,13 @@ class Transitions:
         return np.column_stack([(residual - self.residual(place + nudge)) / nudge.sum() for nudge in nudges])
 
 
-def _usable(problem: Problem, velocity: np.ndarray) -> np.ndarray:
+def _usable(problem: FitProblem, velocity: np.ndarray) -> np.ndarray:
     """The rows whose cell is seen again in the next frame, and cannot reach a wall before then."""
     tracks, (low, high) = problem.tracks, problem.setup.world.mirrors
     goes_on = np.zeros(len(tracks), bool)
     goes_on[tracks.steps] = np.diff(tracks.frame)[tracks.steps] == 1
     speed = norms(velocity)
-    reach = 1.5 * problem.setup.interval * np.maximum(speed, np.nanmedian(speed))[:, None]
+    duration = tracks.clock.at(tracks.frame + 1) - tracks.clock.at(tracks.frame)
+    reach = 1.5 * (duration * np.maximum(speed, np.nanmedian(speed)))[:, None]
     clear = ((tracks.position - reach > low) & (tracks.position + reach < high)).all(axis=1)
     return np.asarray(goes_on & clear & np.isfinite(speed + np.roll(speed, -1)))

@@ -8,13 +8,13 @@ import numpy as np
 
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.files import read_json
-from cellmotion.io.spots import Spots
 from cellmotion.io.tables.interpret import interpret
-from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.tables.options import TableSettings
+from cellmotion.io.tables.spots import Spots
 from cellmotion.io.xml import elements
 
 
-def _spots(rows: list[dict[str, Any]], options: TableOptions, remedy: str) -> Spots:
+def _spots(rows: list[dict[str, Any]], options: TableSettings, remedy: str) -> Spots:
     """ImageJ counts the slices of a stack from 1, and does not say whether they are time or depth."""
     import pandas as pd
 
@@ -26,7 +26,7 @@ def _spots(rows: list[dict[str, Any]], options: TableOptions, remedy: str) -> Sp
     return replace(interpret(table, options), first_frame=1)
 
 
-def read_labelme(path: Path, options: TableOptions) -> Spots:
+def read_labelme(path: Path, options: TableSettings) -> Spots:
     document = read_json(path)
     with reading(path, "Give a labelme file, which lists 'shapes'."):
         points = [shape for shape in document["shapes"] if shape.get("shape_type") == "point"]
@@ -34,7 +34,7 @@ def read_labelme(path: Path, options: TableOptions) -> Spots:
     return _spots(rows, options, "In labelme, mark each nucleus with Create Point.")
 
 
-def read_cell_counter(path: Path, options: TableOptions) -> Spots:
+def read_cell_counter(path: Path, options: TableSettings) -> Spots:
     rows, kind = [], None
     for element in elements(path, {"Type", "Marker"}):
         if element.tag == "Type":
@@ -45,7 +45,7 @@ def read_cell_counter(path: Path, options: TableOptions) -> Spots:
     return _spots(rows, options, "Save the markers after clicking.")
 
 
-def read_imagej_rois(path: Path, options: TableOptions) -> Spots:
+def read_imagej_rois(path: Path, options: TableSettings) -> Spots:
     import roifile
 
     with reading(path, "Save it again from the ROI Manager."):

@@ -11,11 +11,11 @@ from cellmotion.io.movies.formats import is_image
 from cellmotion.io.movies.omezarr import is_zarr
 from cellmotion.io.mtrackj import read_mdf
 from cellmotion.io.particles import read_particles
-from cellmotion.io.spots import Spots
 from cellmotion.io.tables.delimited import read_delimited
 from cellmotion.io.tables.dialects import recognise
 from cellmotion.io.tables.interpret import interpret
-from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.tables.options import TableSettings
+from cellmotion.io.tables.spots import Spots
 from cellmotion.io.tables.workbook import read_workbook
 from cellmotion.io.text import opened
 from cellmotion.io.trackmate.reading import read_trackmate
@@ -29,7 +29,7 @@ _BY_XML_ROOT = {
 }
 
 
-def read_spots(path: Path, options: TableOptions) -> Spots:
+def read_spots(path: Path, options: TableSettings) -> Spots:
     if path.is_dir():
         return read_geff(path, options) if is_zarr(path) else read_challenge(path)
     with reading(path), opened(path) as file:
@@ -54,7 +54,7 @@ def read_spots(path: Path, options: TableOptions) -> Spots:
             raise InputError(f"{path} is XML of an unknown kind, <{tag}>. Give TrackMate, ISBI or Cell Counter XML.")
         return reader(path, options)
     if is_image(path):
-        raise InputError(f"{path} is an image. To go from a movie to tracks, use 'cellmotion run'.")
+        raise InputError(f"{path} is an image. To go from a movie to tracks, use `cm.run`.")
     table = read_delimited(path, lambda cells: recognise(cells, options.columns or {}) is not None, ["movie"])
     return interpret(table, options)
 

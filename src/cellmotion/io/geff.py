@@ -1,20 +1,24 @@
 """GEFF, the graph exchange file format."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cellmotion.core import units
+from cellmotion.core.columns import LABEL
 from cellmotion.core.errors import InputError, reading, some
 from cellmotion.core.files import written_whole
+from cellmotion.core.labels import Labels
 from cellmotion.core.notices import notify
+from cellmotion.core.progress import progress
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.graphs import graph_spots
 from cellmotion.io.movies.omezarr import is_zarr
-from cellmotion.io.spots import Spots
 from cellmotion.io.tables.dialects import GENERAL
-from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.tables.options import TableSettings
+from cellmotion.io.tables.spots import Spots
 
 _UNIT_NAMES = {
     **{"nm": "nanometer", "um": "micrometer", "mm": "millimeter", "cm": "centimeter", "m": "meter"},
@@ -23,7 +27,7 @@ _UNIT_NAMES = {
 _OURS = "cellmotion"
 
 
-def read_geff(path: Path, options: TableOptions) -> Spots:
+def read_geff(path: Path, options: TableSettings) -> Spots:
     import pandas as pd
     from geff.core_io import read_to_memory
 
@@ -62,8 +66,25 @@ def read_geff(path: Path, options: TableOptions) -> Spots:
         )
         own |= {"detection": nodes.index, f"x [{unit}]": own.pop("x")}
     else:
-        own |= {"length_unit": unit, "field": ours.get("field")}
-    return graph_spots(nodes.assign(**own, time_unit=time_unit), graph["edge_ids"], options)
+        own |= {"length_unit": unit} | {name: ours.get(name) for name in ("field", "pixel_size", "column_types")}
+    spots = graph_spots(nodes.assign(**own, time_unit=time_unit), graph["edge_ids"], options)
+    return _with_outlines(spots, path, ours.get("labels", [])) if ours else spots
+
+
+def _with_outlines(spots: Spots, path: Path, movies: list[str | None]) -> Spots:
+    import zarr
+
+    def opened(index: int) -> Labels:
+        with reading(path):
+            array = zarr.open_array(path / _labels_name(index), mode="r")
+        return Labels(lambda frame: np.asarray(array[frame]), array.shape, array.dtype)
+
+    labels = {movie: opened(index) for index, movie in enumerate(movies)}
+    return replace(spots, labels=labels.pop(None, None), labels_by_movie=labels)  # type: ignore[arg-type]
+
+
+def _labels_name(index: int) -> str:
+    return f"labels{index or ''}"
 
 
 def _column(prop: Any) -> Any:
@@ -75,13 +96,15 @@ def _column(prop: Any) -> Any:
 
 
 def write_geff(tracks: Tracks, path: Path) -> None:
+    import zarr
     from geff import GeffMetadata
     from geff.core_io import write_arrays
 
     if path.exists() and not (is_zarr(path) and (path / "nodes").is_dir()):
         raise InputError(f"{path} exists and is not a GEFF. Choose another name.")
-    view = tracks.calibration
-    timed = tracks.time is not None or view.time_unit != units.FRAME
+    calibration = tracks.calibration
+    timed = tracks.is_timed
+    outlines = tracks.labels_by_movie if tracks.labels is None else {None: tracks.labels}
     columns: dict[str, Any] = {"frame": tracks.frame, **dict(zip(tracks.axes, tracks.position.T, strict=True))}
     columns |= {name: getattr(tracks, name) for name in ("track", "detection", "filled", "confidence")}
     columns |= dict(tracks.measured) | ({"time": tracks.times} if timed else {})
@@ -92,10 +115,15 @@ def write_geff(tracks: Tracks, path: Path) -> None:
         name: "-".join(name.replace("\\", "/").lstrip("._").split("/")) if name in unfit else name for name in columns
     }
     axes = [
-        {"name": "time" if timed else "frame", "type": "time", "unit": _UNIT_NAMES.get(view.time_unit, view.time_unit)}
+        {
+            "name": "time" if timed else "frame",
+            "type": "time",
+            "unit": _UNIT_NAMES.get(calibration.time_unit, calibration.time_unit),
+        }
     ]
     axes += [
-        {"name": a, "type": "space", "unit": _UNIT_NAMES.get(view.length_unit, view.length_unit)} for a in tracks.axes
+        {"name": a, "type": "space", "unit": _UNIT_NAMES.get(calibration.length_unit, calibration.length_unit)}
+        for a in tracks.axes
     ]
     # The format's tracklets are whole unbranched chains, which a parent with one child is not.
     whole_chains = all(
@@ -108,12 +136,25 @@ def write_geff(tracks: Tracks, path: Path) -> None:
             "node_props_metadata": {},
             "edge_props_metadata": {},
             "track_node_props": {"tracklet": "track"} if whole_chains else None,
-            "extra": {_OURS: {"field": view.field_text}},
+            "related_objects": [
+                {"type": "labels", "path": _labels_name(k), "node_prop": LABEL} for k in range(len(outlines))
+            ]
+            or None,
+            "extra": {_OURS: tracks.stated() | {"labels": list(outlines)}},
         }
     )
     properties: Any = {
         safe[name]: {"values": np.ascontiguousarray(v.astype(str) if v.dtype == object else v), "missing": None}
         for name, v in columns.items()
     }
+    if outlines:
+        properties[LABEL] = {"values": tracks.label, "missing": tracks.label == 0 if not tracks.label.all() else None}
     with written_whole(path) as partial:
         write_arrays(partial, np.arange(len(tracks)), properties, np.column_stack(tracks.links), {}, metadata)
+        for index, labels in enumerate(outlines.values()):
+            chunks = (1, *labels.shape[1:])
+            array = zarr.open_group(partial).create_array(
+                _labels_name(index), shape=labels.shape, dtype=labels.dtype, chunks=chunks
+            )
+            for frame in progress(range(len(labels)), "Writing the outlines", len(labels)):
+                array[frame] = labels[frame]

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellmotion.core.errors import InputError
-from cellmotion.io.spots import Spots
 from cellmotion.io.tables.interpret import interpret
-from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.tables.options import TableSettings
+from cellmotion.io.tables.spots import Spots
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def graph_spots(nodes: pd.DataFrame, edges: np.ndarray, options: TableOptions) -> Spots:
+def graph_spots(nodes: pd.DataFrame, edges: np.ndarray, options: TableSettings) -> Spots:
     """`nodes` is a table in our own dialect, indexed by node id, and `edges` holds pairs of ids."""
     if not nodes.index.is_unique:
         raise InputError(f"Two points have the id {nodes.index[nodes.index.duplicated()][0]}. Export the file again.")

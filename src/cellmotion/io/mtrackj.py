@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from cellmotion.core.errors import InputError
-from cellmotion.io.spots import Spots
 from cellmotion.io.tables.interpret import interpret
-from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.tables.options import TableSettings
+from cellmotion.io.tables.spots import Spots
 from cellmotion.io.text import read_text
 
 
-def read_mdf(path: Path, options: TableOptions) -> Spots:
+def read_mdf(path: Path, options: TableSettings) -> Spots:
     """A point's line is: Point id x y z t channel."""
     import pandas as pd
 

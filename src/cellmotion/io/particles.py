@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from cellmotion.core.errors import InputError
-from cellmotion.io.spots import Spots
 from cellmotion.io.tables.interpret import interpret
 from cellmotion.io.tables.numbers import numbers
-from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.tables.options import TableSettings
+from cellmotion.io.tables.spots import Spots
 from cellmotion.io.xml import elements
 
 
-def read_particles(path: Path, options: TableOptions) -> Spots:
+def read_particles(path: Path, options: TableSettings) -> Spots:
     import pandas as pd
 
     rows, track, header = [], -1, None

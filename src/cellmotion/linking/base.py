@@ -1,20 +1,18 @@
-"""What every scorer and every linker is."""
+"""What every linker is."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-import numpy as np
-
 from cellmotion.core.detections import Detections
-from cellmotion.core.executor import Workers
 from cellmotion.core.linkgraph import LinkGraph
-from cellmotion.core.movie import Movie
 from cellmotion.core.notices import inform
 from cellmotion.core.settings import Algorithm, setting
 from cellmotion.core.tracks import Tracks
 from cellmotion.linking.reach import estimate_reach
+from cellmotion.linking.scorers.base import Evidence, Scorer
+from cellmotion.linking.scorers.distance import Distance
 
 MOST_MEMORY = 1000
 
@@ -23,29 +21,6 @@ def cut_setting() -> Any:
     return setting(
         None, "No link is made that scores lower. Default: to suit the scorer.", ge=0, le=1, search=(0, 0.95)
     )
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What a scorer may look at besides the points, and the threads that it may use."""
-
-    masks: Movie | None = None
-    """Labels that run from 1 without holes in each frame."""
-    images: Movie | None = None
-    workers: Workers = None
-
-
-class Scorer(Algorithm):
-    thresholds: ClassVar[dict[str, float]] = {"cut_threshold": 0.48, "merge_threshold": 0.89}
-    """The defaults of Yiu's linkers, which must suit the scale of these scores. These are the thesis's."""
-
-    def reach(self, detections: Detections) -> float | None:
-        """The longest link that this scorer has a score for, if it knows."""
-        return None
-
-    def score(self, graph: LinkGraph, evidence: Evidence) -> np.ndarray:
-        """A score from 0 to 1 for each link of the graph."""
-        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -63,12 +38,13 @@ class Linker(Algorithm):
     """Builds the graph of candidates, has it scored, and chooses links. Most linkers define only `choose`."""
 
     fills_gaps: ClassVar[bool] = False
-    max_distance: float | None = setting(None, "Longest link, in the points' length unit. Default: estimated.", gt=0)
+    """Whether gaps are filled unless the user says otherwise."""
+    max_distance: float | None = setting(
+        None, "Longest link at the usual frame interval, in the points' length unit. Default: estimated.", gt=0
+    )
     memory: int = setting(0, "How many frames a cell may be missing.", ge=0, le=MOST_MEMORY, search=(0, 5))
 
     def default_scorer(self) -> Scorer:
-        from cellmotion.linking.scorers.distance import Distance
-
         return Distance()
 
     def link(self, detections: Detections, scorer: Scorer | None, evidence: Evidence) -> Linked:

@@ -4,6 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from cellmotion.core.arrays import sealed
+from cellmotion.core.clock import Clock
+from cellmotion.core.columns import Column
 from cellmotion.core.errors import InputError
 from cellmotion.core.lineage import tracks_from_links
 from cellmotion.core.notices import inform, notify
@@ -13,12 +16,15 @@ from cellmotion.core.tracks import NO_DETECTION, Tracks
 
 
 class Cleanup(Settings):
+    """What is done to the tracks after any linker."""
+
     min_confidence: float = setting(0, "Cut tracks at links that are less likely to be right (auto).", ge=0, le=1)
     min_length: int = setting(1, "Leave out tracks with fewer detections.", ge=1)
     fill_gaps: bool | None = setting(None, "Bridge missed frames with rows marked as filled. Default: only with auto.")
     remove_drift: bool = setting(False, "Subtract the mean motion of all cells. That also erases a shared migration.")
 
-    def apply(self, tracks: Tracks) -> Tracks:
+    def apply(self, tracks: Tracks, clock: Clock | None = None) -> Tracks:
+        """`clock` is the movie's, which also knows the times of frames without cells."""
         if self.min_confidence:
             tracks = cut_doubtful(tracks, self.min_confidence)
         if self.min_length > 1:
@@ -26,7 +32,7 @@ class Cleanup(Settings):
             inform(f"Left out {(~long_enough).sum()} tracks of under {self.min_length} detections.")
             tracks = tracks.take(long_enough[tracks.index])
         if self.fill_gaps:
-            tracks = fill_gaps(tracks)
+            tracks = fill_gaps(tracks, clock or tracks.clock)
         if self.remove_drift:
             notify("The mean motion was subtracted, so any motion that all cells share is gone from these results.")
             tracks = remove_drift(tracks)
@@ -36,14 +42,14 @@ class Cleanup(Settings):
 def cut_doubtful(tracks: Tracks, least: float) -> Tracks:
     source, target = tracks.links
     if np.isnan(tracks.confidence[target]).any():
-        raise InputError("Only the linker auto knows how sure a link is. Use it, or leave out --min-confidence.")
+        raise InputError("Only the linker auto knows how sure a link is. Use it, or leave out `min_confidence`.")
     kept = tracks.confidence[target] >= least
     inform(f"Cut {(~kept).sum()} of {len(kept)} links, whose confidence is under {least:g}.")
     confidence = np.where(tracks.confidence >= least, tracks.confidence, np.nan)
     return tracks_from_links(tracks, source[kept], target[kept], confidence=confidence)
 
 
-def fill_gaps(tracks: Tracks) -> Tracks:
+def fill_gaps(tracks: Tracks, clock: Clock) -> Tracks:
     """A row on the straight line for each frame that a track skips. It has no measurements."""
     copies = np.ones(len(tracks), np.int64)
     tick = frame_tick(tracks.frame)
@@ -52,18 +58,21 @@ def fill_gaps(tracks: Tracks) -> Tracks:
         return tracks
     after = np.repeat(np.arange(len(tracks)), copies)
     frames_early = np.cumsum(copies)[after] - 1 - np.arange(len(after))
-    new, share = frames_early > 0, frames_early / copies[after]
+    new, share, frame = frames_early > 0, frames_early / copies[after], tracks.frame[after] - frames_early * tick
+    if tracks.time is not None and clock.runs_forward:
+        before, now, then = (clock.at(frames[new]) for frames in (tracks.frame[after - 1], frame, tracks.frame[after]))
+        share[new] = (then - now) / (then - before)
 
     def between(values: np.ndarray) -> np.ndarray:
         return np.asarray(values[after] + ((values[after - 1] - values[after]).T * share).T)
 
     def unmeasured(values: np.ndarray) -> np.ndarray:
-        return np.where(new, np.nan if values.dtype.kind in "fiub" else "", values[after])
+        return sealed(np.where(new, np.nan if values.dtype.kind in "fiub" else "", values[after]))
 
     return replace(
         tracks,
         track=tracks.track[after],
-        frame=tracks.frame[after] - frames_early * tick,
+        frame=frame,
         position=between(tracks.position),
         time=None if tracks.time is None else between(tracks.time),
         movie=None if tracks.movie is None else tracks.movie[after],
@@ -83,12 +92,10 @@ def remove_drift(tracks: Tracks) -> Tracks:
     count = np.maximum(np.bincount(into, minlength=len(frames)), 1)
     drift = np.column_stack([np.cumsum(np.bincount(into, axis, len(frames)) / count) for axis in moves.T])[place]
     columns = {f"drift_{axis}": drift[:, k] for k, axis in enumerate(tracks.axes)}
-    return replace(tracks, position=tracks.position - drift, measured={**tracks.measured, **columns})
-
-
-def as_seen(tracks: Tracks) -> Tracks:
-    """With any removed drift put back, to lay the tracks over their movie."""
-    if "drift_x" not in tracks.measured:
-        return tracks
-    drift = np.column_stack([tracks.measured[f"drift_{axis}"] for axis in tracks.axes])
-    return replace(tracks, position=tracks.position + drift)
+    types = {f"drift_{axis}": Column("length", "drift", axis) for axis in tracks.axes}  # type: ignore[arg-type]
+    return replace(
+        tracks,
+        position=tracks.position - drift,
+        measured={**tracks.measured, **columns},
+        column_types={**tracks.column_types, **types},
+    )

@@ -27,6 +27,8 @@ class Scales:
 
 
 class Dynamics(Algorithm):
+    """A model of moving agents. A subclass has a `name`, its parameters as fields, `advance` and `ranges`."""
+
     predictable: ClassVar[tuple[str, ...]] = ()
     """The parameters that show in the next frame's expected velocity."""
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cellmotion.core.settings import Registry
+from cellmotion.core.registry import Registry
 from cellmotion.models.base import Dynamics
 from cellmotion.models.cells import CrawlingCells
 from cellmotion.models.custom import from_function
@@ -11,7 +11,15 @@ from cellmotion.models.vicsek import Vicsek
 from cellmotion.models.walks import Brownian, PersistentWalk
 
 MODELS: Registry[Dynamics] = Registry(
-    "model", DOrsogna, DimensionalDOrsogna, Vicsek, Brownian, PersistentWalk, CrawlingCells
+    "model",
+    Dynamics,
+    "cellmotion.models",
+    DOrsogna,
+    DimensionalDOrsogna,
+    Vicsek,
+    Brownian,
+    PersistentWalk,
+    CrawlingCells,
 )
 
 
@@ -19,4 +27,9 @@ def model_class(model: Any) -> type[Dynamics]:
     """From a name, the user's own function, or a fit's `.model`."""
     if isinstance(model, Dynamics):
         return type(model)
+    if isinstance(model, type) and issubclass(model, Dynamics):
+        return model
     return from_function(model) if callable(model) else MODELS[model]
+
+
+register = MODELS.register

@@ -27,6 +27,13 @@ class Setup:
     """None for a start at random."""
     first_frame: int = 0
     calibration: Calibration = field(default_factory=Calibration)
+    times: tuple[float, ...] | None = None
+    """Of each frame, where they are not `interval` apart."""
+
+    def duration(self, frame: int) -> float:
+        """The time from that frame to the next."""
+        age = frame - self.first_frame
+        return self.interval if self.times is None else self.times[age + 1] - self.times[age]
 
     @property
     def spacing(self) -> float:
@@ -41,8 +48,8 @@ class Setup:
             or Agents(rng.uniform(self.world.bounds[0], self.world.bounds[1], shape), model.velocities(shape, rng))
         ]
         with np.errstate(all="ignore"):
-            for _ in range(self.frames - 1):
-                history.append(model.advance(history[-1], self.world, self.interval, rng))
+            for frame in range(self.first_frame, self.first_frame + self.frames - 1):
+                history.append(model.advance(history[-1], self.world, self.duration(frame), rng))
                 if not abs(history[-1].position.sum()) + abs(history[-1].velocity.sum()) < 1e150:
                     raise BlowUpError("the positions or speeds grew without bound")
         return history
@@ -63,7 +70,7 @@ class Setup:
             stayed = (turns[source] == turns[target]).all(axis=1)
             source, target = source[stayed], target[stayed]
         low = tuple(self.world.bounds[0])
-        view = replace(
+        calibration = replace(
             self.calibration,
             frame_interval=self.interval,
             field=tuple(self.world.size),
@@ -71,9 +78,9 @@ class Setup:
         )
         measured = {f"v{axis}": v for axis, v in zip("zyx"[-len(low) :], velocity.T, strict=True)}
         frame = np.repeat(self.first_frame + np.arange(self.frames), counts)
-        time = None if self.interval == 1 else frame * self.interval
+        time = None if self.times is None else np.array(self.times)[frame - self.first_frame]
         return tracks_from_links(
-            Rows(frame=frame, position=position, time=time, measured=measured, calibration=view), source, target
+            Rows(frame=frame, position=position, time=time, measured=measured, calibration=calibration), source, target
         )
 
 

@@ -34,10 +34,10 @@ class World:
         """`walls` is one kind for all, one for each axis, or a low and a high one for each axis."""
         ndim, kinds = bounds.shape[1], [kind.lower() for kind in walls]
         if set(kinds) - set(WALLS) or len(kinds) not in (1, ndim, 2 * ndim):
-            raise InputError(f"--walls takes {', '.join(WALLS)}: one for all, one for each axis, or two for each axis.")
+            raise InputError(f"`walls` takes {', '.join(WALLS)}: one for all, one for each axis, or two for each axis.")
         both = np.repeat(kinds, 2 * ndim // len(kinds)).reshape(ndim, 2).T
         if ((both[0] == PERIODIC) != (both[1] == PERIODIC)).any():
-            raise InputError("A periodic wall needs a periodic one opposite. Change --walls.")
+            raise InputError("A periodic wall needs a periodic one opposite. Change `walls`.")
         return cls(np.asarray(bounds, float), both)
 
     @cached_property

@@ -14,6 +14,7 @@ from typing import Literal
 
 import numpy as np
 
+from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import ratio
@@ -27,8 +28,10 @@ _FEWEST_TRACKS = 5
 _MOST_LAGS = 30
 
 
-@dataclass(frozen=True)
-class MsdFit:
+@dataclass(frozen=True, repr=False)
+class MsdFit(Displayed):
+    """A law fitted to the mean squared displacement."""
+
     model: str
     estimate: dict[str, float]
     """D and P, or K and alpha; `noise` (s), and `noise_floor`, the MSD that a still cell shows."""
@@ -36,6 +39,12 @@ class MsdFit:
     """At 95%; NaN with under five tracks."""
     time: np.ndarray
     fitted: np.ndarray
+
+    def _headline(self) -> str:
+        return f"{self.model}, " + ", ".join(f"{name} {value:.3g}" for name, value in self.estimate.items())
+
+    def _facts(self) -> dict[str, tuple[float, float]]:
+        return {f"95% interval of {name}": ends for name, ends in self.interval.items()}
 
     def determined(self, name: str) -> float | None:
         """The estimate, or None if its interval spans over tenfold, or for the exponent, over 1."""
@@ -71,7 +80,7 @@ def fit_msd(
     curves = ratio(draws @ total, draws @ pairs)
     curves = np.where(np.isnan(curves), curves[0], curves)
     # Short lags have more independent pairs, so their relative error is smaller (Qian et al. 1991).
-    variance = np.maximum(curves[0], 1e-12 * curves[0].max() + 1e-150) ** 2 * lags**2 / pairs.sum(axis=0)
+    variance = np.maximum(curves[0], 1e-12 * curves[0].max() + 1e-150) ** 2 * sums.lags[lags] ** 2 / pairs.sum(axis=0)
     weight = variance.min() / variance if weighted else np.ones(len(lags))
     shape, height, floor = _search(model, time, curves, weight, noise)
     first = {"D": height / (2 * tracks.ndim), "P": shape} if model == "furth" else {"K": height, "alpha": shape}

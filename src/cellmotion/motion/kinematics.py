@@ -1,7 +1,5 @@
 """Steps, velocities and turns. Callers pass observed rows only: a filled row is no observation."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from cellmotion.core.tracks import Tracks
@@ -24,14 +22,13 @@ def velocities(tracks: Tracks) -> np.ndarray:
 
 
 def stated_velocities(tracks: Tracks) -> np.ndarray:
-    """The columns vy, vx (and vz) that a simulation gives, or failing those, differences of position."""
-    if has_velocities(tracks):
-        return np.column_stack([tracks.measured[f"v{axis}"] for axis in tracks.axes]).astype(float, copy=False)
-    return velocities(tracks)
+    """The measured velocities that a simulation gives, or failing those, differences of position."""
+    measured = tracks.vectors("velocity")
+    return velocities(tracks) if measured is None else measured
 
 
 def has_velocities(tracks: Tracks) -> bool:
-    return all(f"v{axis}" in tracks.numeric() for axis in tracks.axes)
+    return tracks.vectors("velocity") is not None
 
 
 def turning_angles(tracks: Tracks) -> np.ndarray:
@@ -52,18 +49,3 @@ def turning_angles(tracks: Tracks) -> np.ndarray:
 def frame_step(tracks: Tracks) -> int:
     """The frames between observations: 1, unless only every nth frame was tracked."""
     return int(np.gcd.reduce(np.diff(tracks.frame)[tracks.steps])) or 1
-
-
-def at_interval(tracks: Tracks, interval: float) -> Tracks:
-    """Every nth frame, counted anew."""
-    every = max(round(interval / interval_of(tracks)), 1) * frame_step(tracks)
-    if every == 1 or not len(tracks.steps):
-        return tracks
-    kept = tracks.take((tracks.frame - tracks.frame.min()) % every == 0)
-    view = replace(kept.calibration, frame_interval=kept.calibration.interval * every)
-    return replace(kept, frame=kept.frame // every, time=kept.times, calibration=view)
-
-
-def interval_of(tracks: Tracks) -> float:
-    """The time between observations."""
-    return tracks.calibration.interval * frame_step(tracks)

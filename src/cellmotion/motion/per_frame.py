@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def per_frame(tracks: Tracks, frames: Sequence[int] = ()) -> pd.DataFrame:
-    """A row for each frame that has cells, and for each of `frames`.
+def per_frame(tracks: Tracks, frames: Mapping[int, float] | None = None) -> pd.DataFrame:
+    """A row for each frame that has cells, and for each of `frames`, which maps frames to their times.
 
     `speed` is the mean over the steps into the frame. `displacement` and `straightness` are means over the
     cells, each since its own start. With r measured from the centre of mass (Jameson 2021, 4.3.2):
@@ -26,7 +26,7 @@ def per_frame(tracks: Tracks, frames: Sequence[int] = ()) -> pd.DataFrame:
     import pandas as pd
 
     tracks = tracks.observed()
-    numbers = np.union1d(tracks.frame, np.array(frames, np.int64))
+    numbers = np.union1d(tracks.frame, np.array(list(frames or ()), np.int64))
     place, size = np.searchsorted(numbers, tracks.frame), len(numbers)
 
     def mean(values: np.ndarray) -> np.ndarray:
@@ -48,11 +48,11 @@ def per_frame(tracks: Tracks, frames: Sequence[int] = ()) -> pd.DataFrame:
     np.fmax.at(fastest, place, pace)
     for members in tracks.frame_rows().values():
         nearest[members] = nearest_distances(tracks.position[members])
-    times = mean(tracks.times) if tracks.time is not None else numbers * tracks.calibration.interval
+    times = [(frames or {}).get(*known) for known in zip(numbers.tolist(), tracks.clock.at(numbers), strict=True)]
     return pd.DataFrame(
         {
             "frame": numbers,
-            "time": times,
+            "time": np.array(times, float),
             "count": np.bincount(place, minlength=size),
             "speed": mean(speed),
             "displacement": mean(displacement),

@@ -45,8 +45,19 @@ def per_track(tracks: Tracks) -> pd.DataFrame:
         "divides": divides,
         **_division_times(tracks, divides),
     }
-    means = {f"mean_{name}": group_means(tracks.index, values, count) for name, values in tracks.numeric().items()}
-    return pd.DataFrame(columns | {name: values for name, values in means.items() if name not in columns})
+    return pd.DataFrame(columns | {name: values for name, values in _means(tracks).items() if name not in columns})
+
+
+def _means(tracks: Tracks) -> dict[str, np.ndarray]:
+    """Of each measured column. An axis at 179° lies beside one at 1°, so angles are doubled and averaged as vectors."""
+    means, count = {}, len(tracks.ids)
+    for name, values in tracks.numeric().items():
+        if tracks.column_types[name].dimension == "angle":
+            sine, cosine = (group_means(tracks.index, part(np.radians(2 * values)), count) for part in (np.sin, np.cos))
+            means[f"mean_{name}"] = np.degrees(np.arctan2(sine, cosine) / 2).round(9) % 180
+        elif tracks.column_types[name].role != "id":
+            means[f"mean_{name}"] = group_means(tracks.index, values, count)
+    return means
 
 
 def _division_times(tracks: Tracks, divides: np.ndarray) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import torch
 
-from cellmotion.network.model import CARD_KEY, UNSIGNED, Card, Model, signed
+from cellmotion.network.model import CARD_KEY, UNSIGNED, Model, ModelCard, signed
 from cellmotion.network.quantise import quantised
 from cellmotion.network.unet import UNet
 
@@ -23,7 +23,7 @@ def to_onnx(network: torch.nn.Module, example_shape: tuple[int, ...]) -> bytes:
     return buffer.getvalue()
 
 
-def to_model(network: UNet, card: Card, examples: Iterable[np.ndarray] | None = None) -> Model:
+def to_model(network: UNet, card: ModelCard, examples: Iterable[np.ndarray] | None = None) -> Model:
     """With `examples`, which are batches of typical inputs, the model runs in 8-bit integers."""
     plain, shape = copy.deepcopy(network).to("cpu", memory_format=torch.contiguous_format), network.architecture
     plain.fold_normalisation()
@@ -31,7 +31,7 @@ def to_model(network: UNet, card: Card, examples: Iterable[np.ndarray] | None = 
     return with_card(content if examples is None else quantised(content, examples), card.replace(architecture=shape))
 
 
-def with_card(content: bytes, card: Card) -> Model:
+def with_card(content: bytes, card: ModelCard) -> Model:
     graph = onnx.load_from_string(content)
     onnx.helper.set_model_props(graph, {CARD_KEY: card.model_dump_json(), "checksum": UNSIGNED.decode()})
     return Model(signed(graph.SerializeToString()), card)

@@ -6,12 +6,13 @@ import functools
 import hashlib
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, Literal
 
 import numpy as np
 
+from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError, reading, require
 from cellmotion.core.files import PathLike, existing, write_bytes
 from cellmotion.core.settings import Settings
@@ -24,7 +25,7 @@ UNSIGNED = b"sha256:" + b"0" * 64
 """Stands in the file while its checksum is computed. Damaged weights would otherwise load and give nonsense."""
 
 
-class Card(Settings):
+class ModelCard(Settings):
     """What a model is for, and how its input is prepared."""
 
     format_version: int = FORMAT_VERSION
@@ -46,23 +47,34 @@ class Card(Settings):
     scores: dict[str, float] = {}  # noqa: RUF012
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Displayed):
     """A network, run by ONNX Runtime. Its file holds weights and executes no code."""
 
-    content: bytes = field(repr=False)
-    card: Card
+    content: bytes
+    card: ModelCard
 
     @classmethod
     def from_bytes(cls, content: bytes, name: str) -> Model:
-        remedy = "Copy it again, or make a new one with 'cellmotion train'."
+        remedy = "Copy it again, or make a new one with `cm.train`."
         signature = re.search(rb"sha256:[0-9a-f]{64}", content[-200:])
         if not signature or signed(content.replace(signature[0], UNSIGNED)) != content:
             raise InputError(f"{name} is damaged, or is not a cellmotion model. {remedy}")
         with reading(name, remedy):
             card = json.loads(_session(content, 1).get_modelmeta().custom_metadata_map[CARD_KEY])
         refuse_newer(card["format_version"], name)
-        return cls(content, Card(**card))
+        return cls(content, ModelCard(**card))
+
+    def _headline(self) -> str:
+        return f"finds {self.card.finds}, {len(self.content) / 1e6:.2g} MB"
+
+    def _facts(self) -> dict[str, Any]:
+        return {
+            "trained on": self.card.trained_on,
+            "threshold": self.card.threshold,
+            "diameter": self.card.diameter,
+            **self.card.scores,
+        }
 
     def save(self, path: PathLike) -> None:
         write_bytes(path, self.content)
@@ -108,9 +120,9 @@ def load_model(source: Model | PathLike, finds: str = "nuclei") -> Model:
     if not isinstance(source, Model):
         path = existing(source)
         if not path.is_file() or path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path} is not a model file. Give the .onnx file that 'cellmotion train' wrote.")
+            raise InputError(f"{path} is not a model file. Give the .onnx file that `cm.train` wrote.")
         source = Model.from_bytes(path.read_bytes(), str(path))
     if source.card.finds != finds:
-        option = "--model" if source.card.finds == "nuclei" else "--scorer-model"
+        option = "`model`" if source.card.finds == "nuclei" else "`scorer_model`"
         raise InputError(f"This model finds {source.card.finds}, not {finds}. Give it as {option}.")
     return source

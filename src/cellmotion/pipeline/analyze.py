@@ -3,51 +3,71 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
+from cellmotion.analyses.analysis import Analysis
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike, file_names, name_of
 from cellmotion.core.notices import collect_notices, notify
+from cellmotion.core.signatures import takes
 from cellmotion.io.reading import as_tracks
-from cellmotion.io.tables.options import TableOptions
 from cellmotion.motion import diffusion, lagged
-from cellmotion.motion.analysis import Analyser, Analysis
-from cellmotion.pipeline.options import Accepted, recorded
+from cellmotion.pipeline.options import recorded
 from cellmotion.pipeline.results import ResultsFolder
+from cellmotion.pipeline.run_settings import AnalyzeSettings
 from cellmotion.report.experiment import Outcome, index_page, movies_table
 from cellmotion.report.movie import tracks_page
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ANALYZE = Accepted("analyze", (Analyser, TableOptions))
+    from cellmotion.core.aliases import SettingsLike, TracksLike
+    from cellmotion.pipeline.keywords import AnalyzeKeywords
 
 
+@takes(AnalyzeSettings)
 def analyze(
-    tracks: Any,
+    tracks: TracksLike,
     out: PathLike | None = None,
     *,
-    settings: PathLike | None = None,
+    settings: SettingsLike = None,
     workers: Workers = None,
-    **options: Any,
+    **options: Unpack[AnalyzeKeywords],
 ) -> Analysis | dict[str, Analysis]:
-    """Measure the motion of tracks: per cell, per frame, MSD, collective motion and any wound.
+    """Run every analysis that applies: per cell, per frame, MSD, collective motion, any wound, and shapes.
 
-    With `out`, tables, figures and a report are written there. Tracks of several movies give a result by
-    name, and a sub-folder, for each.
+    Parameters
+    ----------
+    tracks : Tracks, DataFrame or path
+    out : path, optional
+        A folder for the tables, figures and report.
+
+    Returns
+    -------
+    Analysis
+        Tracks of several movies give a dictionary of these by name, and a sub-folder for each.
+
+    References
+    ----------
+    Jameson (2021), sections 2.5 and 4.3.2.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"track": 1, "time": [0, 1, 7], "y": 0, "x": [0, 1, 7], "time_unit": "min"})
+    >>> analyze(table).per_track["speed"].tolist()
+    [1.0]
     """
-    options = ANALYZE.gather(options, settings)
-    analyser, reading = Analyser.take(options), TableOptions.take(options)
-    ANALYZE.finish(options)
+    chosen = AnalyzeSettings.of(options, settings)
     with collect_notices() as notices:
-        everything = as_tracks(tracks, reading)
+        everything = as_tracks(tracks, chosen.reading)
         if not len(everything):
             raise InputError("There are no tracks. Check the file, or link the points first.")
         if out is not None and (missing := everything.calibration.missing()):
             notify(missing)
-    used = recorded(analyser, reading)
-    results = {str(name): analyser.analyse(one, workers=workers) for name, one in everything.by_movie()}
+        results = {str(name): chosen.analysis.analyse(one, workers=workers) for name, one in everything.by_movie()}
+    used = recorded(chosen)
     if len(results) > 1:
         if out is not None:
             _write_several(results, tracks, Path(out), notices, used)
@@ -82,23 +102,67 @@ def write_analysis(folder: ResultsFolder, analysis: Analysis) -> None:
         folder.table(name, table, analysis.tracks.calibration)
 
 
-def msd(tracks: Any, max_lag: int | None = None) -> pd.DataFrame:
-    """The mean squared displacement over all pairs: `lag` (frames), `time`, `msd` and `pairs`.
+def msd(tracks: TracksLike, max_lag: int | None = None) -> pd.DataFrame:
+    """The mean squared displacement, over all overlapping pairs.
 
-    A lag without pairs is NaN. By default the lags reach the longest track, at most 100 steps.
+    Parameters
+    ----------
+    tracks : Tracks, DataFrame or path
+    max_lag : int, optional
+        The most frames between the two points of a pair. Default: the longest track's, at most 100 steps.
+
+    Returns
+    -------
+    DataFrame
+        `lag` in usual frame intervals, `time`, `msd` and `pairs`. A lag without pairs is NaN. If the interval varies,
+        pairs are pooled by their time apart, and only lags with pairs are listed.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> msd(pd.DataFrame({"track": 1, "frame": [0, 1, 2], "y": 0, "x": [0, 2, 4]}))["msd"].tolist()
+    [4.0, 16.0]
     """
     return lagged.msd(as_tracks(tracks), max_lag)
 
 
 def fit_msd(
-    tracks: Any,
+    tracks: TracksLike,
     model: diffusion.Kind = "furth",
     *,
     max_lag: int | None = None,
     noise: bool = True,
     weighted: bool = True,
 ) -> diffusion.MsdFit:
-    """Fit a persistent random walk (`furth`: D, P) or a `power` law (K, alpha) to the MSD, with 95% intervals."""
+    """Fit a law to the mean squared displacement.
+
+    Parameters
+    ----------
+    tracks : Tracks, DataFrame or path
+    model : {"furth", "power"}
+        A persistent random walk, with D and P, or a power law, with K and alpha.
+    max_lag : int, optional
+        In frames. Default: a third of the usual track's length, at most 30 steps.
+    noise : bool
+        Allow for localisation noise.
+    weighted : bool
+        Weight each lag by its precision.
+
+    Returns
+    -------
+    MsdFit
+        With 95% intervals, from resampling whole tracks.
+
+    References
+    ----------
+    Fürth (1920), for the law. Qian et al. (1991), for the weights.
+
+    Examples
+    --------
+    >>> import cellmotion as cm
+    >>> round(fit_msd(cm.simulate("brownian", D=0.5, box=(1e4, 1e4))).estimate["D"], 1)
+    0.5
+    """
     fit = diffusion.fit_msd(as_tracks(tracks), model, max_lag, noise, weighted)
     if fit is None:
         raise InputError(

@@ -11,16 +11,17 @@ from cellmotion.core import units
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.files import is_path
 from cellmotion.core.movie import Movie
-from cellmotion.detection.learning.annotation import MOST_FRAMES, Annotated
+from cellmotion.core.runs import Runs
+from cellmotion.detection.learning.annotation import MOST_FRAMES, AnnotatedFrame
 from cellmotion.detection.masks import Masks
 from cellmotion.io.movies.formats import is_image
 from cellmotion.io.movies.opening import single_movie
-from cellmotion.io.movies.options import MovieOptions
+from cellmotion.io.movies.options import MovieSettings
 from cellmotion.io.reading import as_spots
-from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.tables.options import TableSettings
 
 
-def read_annotations(movie: Movie, source: Any, reading: MovieOptions, table: TableOptions) -> list[Annotated]:
+def read_annotations(movie: Movie, source: Any, reading: MovieSettings, table: TableSettings) -> list[AnnotatedFrame]:
     return _from_labels(movie, source, reading) if _is_label_image(source) else _from_clicks(movie, source, table)
 
 
@@ -41,19 +42,18 @@ def _annotated(movie: Movie, frames: list[int]) -> list[tuple[int, np.ndarray]]:
     return [(frame, movie.select(movie.read(frame))) for frame in frames]
 
 
-def _from_labels(movie: Movie, source: Any, reading: MovieOptions) -> list[Annotated]:
-    masks = single_movie(source, MovieOptions(roi=reading.roi, frames=reading.frames))
+def _from_labels(movie: Movie, source: Any, reading: MovieSettings) -> list[AnnotatedFrame]:
+    masks = single_movie(source, MovieSettings(roi=reading.roi, frames=reading.frames))
     if masks.shape != movie.shape:
         raise InputError(f"The labels have shape {masks.shape} and the image {movie.shape}. Give those of this image.")
     examples = []
     for frame, channels in _annotated(movie, list(masks.frames)):
-        found = Masks().find(masks.read(frame), np.ones(2))
-        if len(found.position):
-            examples.append(Annotated(frame, channels, found.position, 2 * np.sqrt(found.measured["area"] / np.pi)))
+        if len(cells := Runs.of(Masks().labels(masks.read(frame)))):
+            examples.append(AnnotatedFrame(frame, channels, cells.centroids, 2 * np.sqrt(cells.counts / np.pi)))
     return examples
 
 
-def _from_clicks(movie: Movie, source: Any, table: TableOptions) -> list[Annotated]:
+def _from_clicks(movie: Movie, source: Any, table: TableSettings) -> list[AnnotatedFrame]:
     import pandas as pd
 
     if isinstance(source, np.ndarray | list):
@@ -68,6 +68,6 @@ def _from_clicks(movie: Movie, source: Any, table: TableOptions) -> list[Annotat
     position = position - movie.offset
     kept = ((position > -1) & (position < movie.shape)).all(axis=1) | (movie.corner is None)
     return [
-        Annotated(number, channels, np.unique(position[kept & (frame == number)], axis=0))
+        AnnotatedFrame(number, channels, np.unique(position[kept & (frame == number)], axis=0))
         for number, channels in _annotated(movie, np.unique(frame[kept]).tolist())
     ]

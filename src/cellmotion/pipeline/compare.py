@@ -2,41 +2,59 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike
 from cellmotion.core.notices import collect_notices
-from cellmotion.io.tables.options import TableOptions
-from cellmotion.pipeline.options import Accepted, recorded
+from cellmotion.core.signatures import takes
+from cellmotion.pipeline.options import recorded
 from cellmotion.pipeline.results import ResultsFolder
+from cellmotion.pipeline.run_settings import CompareSettings
 from cellmotion.report.comparison import comparison_page
-from cellmotion.study.comparison import Comparer, Comparison
+from cellmotion.study.comparison import Comparison
 from cellmotion.study.design import read_design
-from cellmotion.study.footing import load_samples
+from cellmotion.study.samples import load_samples
 
-COMPARE = Accepted("compare", (Comparer, TableOptions))
+if TYPE_CHECKING:
+    from cellmotion.core.aliases import SettingsLike, TableLike
+    from cellmotion.pipeline.keywords import CompareKeywords
 
 
+@takes(CompareSettings)
 def compare(
-    design: Any,
+    design: TableLike,
     out: PathLike | None = None,
     *,
-    settings: PathLike | None = None,
+    settings: SettingsLike = None,
     workers: Workers = None,
-    **options: Any,
+    **options: Unpack[CompareKeywords],
 ) -> Comparison:
     """Compare each condition with the reference, with the replicate as the unit of every test.
 
-    `design` is a file or DataFrame with `file`, `condition` and `replicate`; in a DataFrame, `file` may hold
-    tracks themselves. The options are `reference`, `measures`, `min_points`, and those of `read_tracks`.
+    Parameters
+    ----------
+    design : DataFrame or path
+        With the columns `file`, `condition` and `replicate`. In a DataFrame, `file` may hold tracks themselves.
+    out : path, optional
+        A folder for the tables, figures and report.
+
+    Returns
+    -------
+    Comparison
+
+    References
+    ----------
+    Lord et al. (2020), for tests by replicate and their plots.
+
+    Examples
+    --------
+    >>> compare("design.csv", reference="control").effects  # doctest: +SKIP
     """
-    options = COMPARE.gather(options, settings)
-    comparer, reading = Comparer.take(options), TableOptions.take(options)
-    COMPARE.finish(options)
+    chosen = CompareSettings.of(options, settings)
     with collect_notices() as notices:
         entries = read_design(design)
-        result = comparer.compare(load_samples(entries, reading), workers)
+        result = chosen.comparer.compare(load_samples(entries, chosen.reading), workers)
     if out is not None:
         folder = ResultsFolder("compare", out, [design, *(entry.source for entry in entries)])
         for name in "effects", "replicates", "values":
@@ -44,8 +62,6 @@ def compare(
         if result.topology:
             folder.table("topology", result.topology.tests)
             folder.table("betti_curves", result.topology.curves, result.calibration)
-        folder.report(
-            comparison_page(result), notices, used := recorded(comparer, reading, {"reference": result.conditions[0]})
-        )
+        folder.report(comparison_page(result), notices, used := recorded(chosen, {"reference": result.conditions[0]}))
         folder.finish(used, notices=notices)
     return result

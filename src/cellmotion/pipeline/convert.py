@@ -1,31 +1,65 @@
 """From one program's file to another's."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Unpack
 
 from cellmotion.core.detections import Detections
+from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike, protect_inputs
-from cellmotion.core.settings import Settings, setting
+from cellmotion.core.keywords import input_files
+from cellmotion.core.settings import group, setting
+from cellmotion.core.signatures import takes
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.reading import as_rows
-from cellmotion.io.tables.options import TableOptions
-from cellmotion.io.writing import FORMATS, write_rows
-from cellmotion.pipeline.options import Accepted
+from cellmotion.io.tables.options import OutlinedTableSettings
+from cellmotion.io.writing import FORMATS, labels_beside, write_rows
+from cellmotion.pipeline.options import CommandSettings
+
+if TYPE_CHECKING:
+    from cellmotion.core.aliases import PointsLike, SettingsLike
+    from cellmotion.pipeline.keywords import ConvertKeywords
 
 
-class Target(Settings):
-    to: str | None = setting(None, f"One of {', '.join(FORMATS)}. Default: by the ending of OUT; ctc if it has none.")
+class ConvertSettings(CommandSettings):
+    """Those of `convert`."""
+
+    command = "convert"
+
+    to: str | None = setting(
+        None, f"One of {', '.join(FORMATS)}. Default: by the ending of the name; ctc if it has none."
+    )
+    reading: OutlinedTableSettings = group(OutlinedTableSettings)
 
 
-CONVERT = Accepted("convert", (Target, TableOptions))
+@takes(ConvertSettings)
+def convert(
+    source: PointsLike,
+    out: PathLike,
+    *,
+    settings: SettingsLike = None,
+    workers: Workers = None,
+    **options: Unpack[ConvertKeywords],
+) -> Tracks | Detections:
+    """Read tracks, or points, in any supported format and write them in another, with their outlines.
 
+    Parameters
+    ----------
+    source : path, DataFrame, Tracks or Detections
+    out : path
+        In any format of `write_tracks`.
 
-def convert(source: Any, out: PathLike, *, settings: PathLike | None = None, **options: Any) -> Tracks | Detections:
-    """Read tracks, or points, in any supported format and write them in another. Takes the options of `read_tracks`."""
-    options = CONVERT.gather(options, settings)
-    options.pop("workers", None)
-    target, reading = Target.take(options), TableOptions.take(options)
-    CONVERT.finish(options)
-    protect_inputs([out], [source, settings])
-    rows = as_rows(source, reading)
-    write_rows(rows, out, target.to)
+    Returns
+    -------
+    Tracks or Detections
+        What was read.
+
+    Examples
+    --------
+    >>> convert("results/tracks.csv", "RoiSet.zip")  # doctest: +SKIP
+    """
+    chosen = ConvertSettings.of(options, settings)
+    protect_inputs([out, labels_beside(out)], [source, settings, *input_files(chosen)])
+    rows = as_rows(source, chosen.reading)
+    write_rows(rows, out, chosen.to, workers)
     return rows

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 import numpy as np
 from pydantic import BeforeValidator
@@ -14,18 +15,24 @@ from cellmotion.core.files import PathLike, name_of
 from cellmotion.core.lineage import unlinked
 from cellmotion.core.notices import collect_notices, notify
 from cellmotion.core.parsing import Numbers
+from cellmotion.core.paths import FileOrObject
 from cellmotion.core.rows import Rows
-from cellmotion.core.settings import Settings, setting
+from cellmotion.core.settings import Accepts, group, setting
+from cellmotion.core.signatures import takes
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.reading import as_rows
-from cellmotion.io.tables.options import TableOptions
-from cellmotion.pipeline.options import Accepted, recorded
+from cellmotion.io.tables.options import TableSettings
+from cellmotion.pipeline.options import CommandSettings, recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.report.topology import crocker_page
-from cellmotion.study.footing import Sample, on_one_footing
-from cellmotion.topology.clouds import CloudOptions, Clouds, default_scales
+from cellmotion.study.samples import Sample, harmonised
+from cellmotion.topology.clouds import Clouds, CloudSettings, default_scales
 from cellmotion.topology.crocker import Crocker, compute_crocker
 from cellmotion.topology.subsampling import subsample
+
+if TYPE_CHECKING:
+    from cellmotion.core.aliases import NumbersLike, PointsLike, SettingsLike
+    from cellmotion.pipeline.keywords import CrockerKeywords
 
 
 def _geometric(value: Any) -> Any:
@@ -37,44 +44,68 @@ def _geometric(value: Any) -> Any:
     return np.geomspace(low, high, int(count))
 
 
-class CrockerOptions(Settings):
+class CrockerSettings(CommandSettings):
+    """Those of `crocker`."""
+
+    command = "crocker"
+
     scales: Annotated[Numbers, BeforeValidator(_geometric)] | None = setting(
         None, "Distances: a list, or LOW:HIGH:COUNT for a geometric series. Default: from the data."
     )
     dimension: int = setting(1, "The highest dimension: 1 for loops, 2 for voids (needs the voids extra).", ge=1, le=2)
-    other: Any = setting(None, "A second data set, to show beside the first at the same scales.")
+    other: Annotated[FileOrObject, Accepts("PointsLike | Sequence[np.ndarray]")] = setting(
+        None, "A second data set, to show beside the first at the same scales."
+    )
     subsample: bool = setting(True, "Bring both data sets down to the smaller number of cells in each frame.")
     seed: int = setting(0, "Seed of that subsampling.", ge=0)
+    clouds: CloudSettings = group(CloudSettings)
+    reading: TableSettings = group(TableSettings)
 
 
-CROCKER = Accepted("crocker", (CrockerOptions, CloudOptions, TableOptions))
-
-
+@takes(CrockerSettings)
 def crocker(
-    clouds: Any,
-    scales: Any = None,
+    clouds: PointsLike | Sequence[np.ndarray],
+    scales: NumbersLike | None = None,
     out: PathLike | None = None,
     *,
-    settings: PathLike | None = None,
+    settings: SettingsLike = None,
     workers: Workers = None,
-    **options: Any,
+    **options: Unpack[CrockerKeywords],
 ) -> Any:
-    """The Betti numbers of the Vietoris-Rips complex: `.betti[dimension, frame, scale]`.
+    """The Betti numbers of the Vietoris-Rips complex, for every frame and scale.
 
-    `clouds` is a list of (points, coordinates) arrays, or tracks. A scale is a distance between points. For
-    tracks, `space`, `weight` and `box` say what the points are. With `other`, both results come back as a pair.
+    Parameters
+    ----------
+    clouds : Tracks, Detections, DataFrame, path or list of arrays
+        An array of (points, coordinates) for each frame. For tracks, `space`, `weight` and `box` say what they are.
+    scales : sequence of float or str, optional
+        Distances between points, or LOW:HIGH:COUNT for a geometric series. Default: from the data.
+    out : path, optional
+        A folder for the tables, figures and report.
+
+    Returns
+    -------
+    Crocker
+        See `.betti[dimension, frame, scale]`. With `other`, both results as a pair.
+
+    References
+    ----------
+    Jameson (2021), chapters 3 and 5.
+
+    Examples
+    --------
+    >>> square = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    >>> crocker([square], [0.5, 1.2]).betti[:, 0].tolist()
+    [[4, 1], [0, 1]]
     """
-    options = CROCKER.gather(options | {"scales": scales}, settings)
-    choice, shape, reading = CrockerOptions.take(options), CloudOptions.take(options), TableOptions.take(options)
-    CROCKER.finish(options)
+    choice = CrockerSettings.of({**options, "scales": scales}, settings)
+    shape, reading = choice.clouds, choice.reading
     sources = [clouds] + [choice.other] * (choice.other is not None)
     with collect_notices() as notices:
         if any(isinstance(source, str | os.PathLike | Rows) or hasattr(source, "columns") for source in sources):
             data = [_one_movie(source, reading) for source in sources]
             if len(data) > 1:
-                data = [
-                    s.tracks for s in on_one_footing([Sample(tracks, "The other data set", "", "") for tracks in data])
-                ]
+                data = [s.tracks for s in harmonised([Sample(tracks, "The other data set", "", "") for tracks in data])]
             shape = shape.resolved(data[0])
             kept = [shape.usable(tracks) for tracks in data]
             if len(data) > 1 and choice.subsample:
@@ -83,23 +114,23 @@ def crocker(
             all_clouds = [shape.clouds(tracks, mask) for tracks, mask in zip(data, kept, strict=True)]
         else:
             all_clouds = [Clouds.of_arrays(source) for source in sources]
-    scales = default_scales(all_clouds) if choice.scales is None else choice.scales
-    results = [compute_crocker(one, scales, choice.dimension, workers) for one in all_clouds]
+    used = default_scales(all_clouds) if choice.scales is None else choice.scales
+    results = [compute_crocker(one, used, choice.dimension, workers) for one in all_clouds]
     if out is not None:
         _write(
             results,
             sources,
             ResultsFolder("crocker", out, sources),
             notices,
-            recorded(choice, {"scales": list(scales)}, shape, reading),
+            recorded(choice.replace(clouds=shape, scales=used)),
         )
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _one_movie(source: Any, reading: TableOptions) -> Tracks:
+def _one_movie(source: Any, reading: TableSettings) -> Tracks:
     rows = as_rows(source, reading)
     if not len(rows) or len(rows.movie_names) > 1:
-        raise InputError("A CROCKER needs the points of exactly one movie. For several, use 'cellmotion compare'.")
+        raise InputError("A CROCKER needs the points of exactly one movie. For several, use `cm.compare`.")
     return rows if isinstance(rows, Tracks) else unlinked(rows)
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -12,100 +11,95 @@ from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike, protect_inputs
-from cellmotion.core.movie import Movie
+from cellmotion.core.keywords import among, input_files
 from cellmotion.core.rows import stack_columns
-from cellmotion.core.settings import Settings, setting
-from cellmotion.detection.base import Detector
-from cellmotion.detection.registry import DETECTORS
-from cellmotion.detection.scanning import scan
-from cellmotion.io.movies.opening import open_movies, single_movie
-from cellmotion.io.movies.options import MovieOptions
-from cellmotion.io.movies.writing import movie_writer
-from cellmotion.io.writing import format_of, write_rows
-from cellmotion.network.prepare import resize
-from cellmotion.pipeline.options import Accepted, input_files
+from cellmotion.core.signatures import takes
+from cellmotion.io.label_files import SUFFIXES, label_paths, write_labels
+from cellmotion.io.movies.opening import open_movies
+from cellmotion.io.movies.options import MovieSettings
+from cellmotion.io.writing import format_of, write_table
+from cellmotion.pipeline.detection_step import calibrated_like, usual_detector
+from cellmotion.pipeline.run_settings import DetectSettings
+
+if TYPE_CHECKING:
+    from cellmotion.core.aliases import MovieLike, SettingsLike
+    from cellmotion.pipeline.keywords import DetectKeywords
 
 
-class DetectorChoice(Settings):
-    detector: Any = setting(None, f"One of {', '.join(DETECTORS.names)}. Default: unet in 2D, and blob in 3D.")
-    save_map: Any = setting(None, "Save the unet's probability maps as this 8-bit TIFF stack.")
-    images: Any = setting(None, "With masks: the movie in which to measure intensities.")
-
-
-DETECT = Accepted("detect", (DetectorChoice, MovieOptions), (DETECTORS,))
-
-
-@dataclass(frozen=True)
-class DetectStep:
-    """The detector for one movie, and the images in which to measure."""
-
-    detector: Detector
-    images: Movie | None
-    choice: DetectorChoice
-
-    @classmethod
-    def take(cls, options: dict[str, Any], movie: Movie, reading: MovieOptions) -> DetectStep:
-        choice = DetectorChoice.take(options)
-        images = None
-        if choice.images is not None:
-            images = single_movie(choice.images, reading.replace(channel=None, axes=None))
-        detector = DETECTORS.take(choice.detector or ("unet" if movie.ndim == 2 else "blob"), options)
-        if choice.save_map is not None and detector.name != "unet":
-            raise InputError(f"The detector {detector.name} makes no probability map. Leave out --save-map.")
-        protect_inputs([choice.save_map], [*movie.sources, *dict(detector).values()])
-        return cls(detector, images, choice)
-
-    def apply(self, movie: Movie, workers: Workers) -> tuple[Detections, Detector]:
-        """The detections, and the detector with every setting as resolved."""
-        detector = self.detector.resolved(movie, workers)
-        if self.choice.save_map is None:
-            return scan(movie, detector, workers, self.images), detector
-        with movie_writer(self.choice.save_map, movie) as write:
-
-            def save(probability: np.ndarray) -> None:
-                write(np.rint(255 * resize(probability, movie.shape)).astype(np.uint8))
-
-            return scan(movie, detector, workers, self.images, save), detector
-
-
+@takes(DetectSettings)
 def detect(
-    movie: Any,
+    movie: MovieLike,
     out: PathLike | None = None,
     *,
-    settings: PathLike | None = None,
+    settings: SettingsLike = None,
     workers: Workers = None,
-    **options: Any,
+    **options: Unpack[DetectKeywords],
 ) -> Detections:
-    """Find the cells in each frame.
+    """Find the cells in each frame, and measure them.
 
-    `movie` is a `Movie` or anything that `open_movie` takes; a 2D array, grey or RGB, is one frame.
-    The options are those of `open_movie`, `detector`, and that detector's settings. Positions are
-    in the movie's length unit. Several stage positions are told apart by the `movie` column.
+    Parameters
+    ----------
+    movie : Movie, path or array
+        Anything that `open_movie` takes. A 2D array, grey or RGB, is one frame.
+    out : path, optional
+        A .csv, .parquet or .xlsx file to write.
+
+    Returns
+    -------
+    Detections
+        Positions are in the movie's length unit. Several stage positions are told apart by the `movie` column. If
+        the detector gives outlines, they are in `.labels`, and their shapes and brightness among the columns.
+
+    References
+    ----------
+    Jameson (2021), chapter 2, for `unet`. Crocker and Grier (1996), for `blob`.
+
+    Examples
+    --------
+    >>> masks = np.zeros((20, 20), int)
+    >>> masks[2:6, 3:9] = 17
+    >>> points = detect(masks, detector="masks")
+    >>> points.label, points.measured["area"], points.labels[0].max()
+    (array([17]), array([24.]), np.uint16(17))
     """
-    options = DETECT.gather(options, settings)
-    other_inputs = [settings, *input_files(options)]
-    reading = MovieOptions.take(options)
-    found = {}
+    keywords = DetectSettings.gather(options, settings)
     if out is not None:
         format_of(out, points=True)
-    movies = open_movies(movie, reading)
-    refuse_one_map_for_several(options, movies)
+    movies = open_movies(movie, among(MovieSettings, keywords))
+    refuse_one_map_for_several(keywords, movies)
+    found = {}
     for one in movies:
-        remaining = dict(options)
-        step = DetectStep.take(remaining, one, reading)
-        DETECT.finish(remaining)
-        protect_inputs([out], [*one.sources, *other_inputs])
-        found[one.name] = step.apply(one, workers)[0]
+        chosen = DetectSettings.of(usual_detector(one) | keywords)
+        step, images = chosen.detection, chosen.detection.open_images(chosen.reading)
+        step.check(one)
+        _check_labels(chosen)
+        inputs = [*one.sources, *(images.sources if images else ()), settings, *input_files(chosen)]
+        protect_inputs([out, chosen.labels], inputs)
+        found[one.name] = step.apply(calibrated_like(one, images), images, workers)[0]
     points = next(iter(found.values())) if len(found) == 1 else _joined(found)
+    label_files = {}
+    if chosen.labels is not None:
+        protect_inputs(label_paths(points, chosen.labels).values(), [path for one in movies for path in one.sources])
+        label_files = write_labels(points, chosen.labels, workers)
     if out is not None:
-        write_rows(points, Path(out))
+        write_table(points, out, label_files)
     return points
+
+
+def _check_labels(chosen: DetectSettings) -> None:
+    if chosen.labels is None:
+        return
+    if not chosen.detection.chosen.gives_outlines:
+        name = chosen.detection.chosen.name
+        raise InputError(f"The detector {name} gives centres and no outlines. Leave out `labels`, or give it masks.")
+    if chosen.labels.suffix.lower() not in SUFFIXES:
+        raise InputError(f"Cannot write the outlines as {chosen.labels.name}. End `labels` in .tif.")
 
 
 def refuse_one_map_for_several(options: dict[str, Any], movies: list[Any]) -> None:
     if len(movies) > 1 and options.get("save_map"):
         raise InputError(
-            "--save-map names one file, and there are several movies. Give one, or choose with --position."
+            "`save_map` names one file, and there are several movies. Give one, or choose with `position`."
         )
 
 

@@ -1,28 +1,28 @@
 """Opening the masks and images that a scorer looks at."""
 
 from dataclasses import replace
-from typing import Any
 
 from cellmotion.core.executor import Workers
 from cellmotion.core.movie import Movie
+from cellmotion.core.paths import MovieInput
 from cellmotion.core.settings import Settings, setting
 from cellmotion.detection.masks import Masks
 from cellmotion.io.movies.opening import single_movie
-from cellmotion.io.movies.options import MovieOptions
-from cellmotion.linking.base import Evidence
+from cellmotion.io.movies.options import MovieSettings
+from cellmotion.linking.scorers.base import Evidence
 
 
-class EvidenceOptions(Settings):
-    masks: Any = setting(None, "The cells' masks, for the scorers overlap, kde and unet.")
-    images: Any = setting(None, "The movie itself, for the unet scorer. Default: the masks stand in.")
+class EvidenceSettings(Settings):
+    """What a scorer looks at besides the points."""
 
-    def evidence(self, reading: MovieOptions, workers: Workers) -> Evidence:
-        masks, images = (
-            None if source is None else single_movie(source, reading) for source in (self.masks, self.images)
-        )
-        return Evidence(masks and labelled(masks, Masks()), images, workers)
+    masks: MovieInput | None = setting(None, "For the scorers overlap, kde and unet, if the points have no outlines.")
+    images: MovieInput | None = setting(None, "The movie itself, for the unet scorer. Default: the masks stand in.")
+
+    def evidence(self, reading: MovieSettings, workers: Workers) -> Evidence:
+        masks, images = (None if one is None else single_movie(one, reading) for one in (self.masks, self.images))
+        return Evidence(masks and _as_labels(masks), images, workers)
 
 
-def labelled(masks: Movie, reader: Masks) -> Movie:
-    """Masks of any kind as a movie of labels."""
+def _as_labels(masks: Movie) -> Movie:
+    reader = Masks().resolved(masks, 1)
     return replace(masks, read=lambda frame: reader.labels(masks.select(masks.read(frame)))[None], chosen=None)

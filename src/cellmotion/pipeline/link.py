@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -11,86 +10,69 @@ from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike, protect_inputs
+from cellmotion.core.keywords import input_files
 from cellmotion.core.notices import notify
-from cellmotion.core.settings import Settings, setting
+from cellmotion.core.relabelling import labelled_by_track
+from cellmotion.core.signatures import takes
 from cellmotion.core.tracks import Tracks, join_movies
-from cellmotion.io.movies.options import MovieOptions
+from cellmotion.io.movies.options import MovieSettings
 from cellmotion.io.reading import as_detections
-from cellmotion.io.tables.options import TableOptions
-from cellmotion.io.writing import format_of, write_rows
-from cellmotion.linking.base import Evidence, Linked, Linker, Scorer
-from cellmotion.linking.cleanup import Cleanup
-from cellmotion.linking.registry import DEFAULT_LINKER, LINKERS, SCORERS
-from cellmotion.pipeline.evidence import EvidenceOptions
-from cellmotion.pipeline.options import Accepted, input_files
+from cellmotion.io.writing import format_of, labels_beside, write_rows
+from cellmotion.pipeline.run_settings import LinkSettings
+
+if TYPE_CHECKING:
+    from cellmotion.core.aliases import PointsLike, SettingsLike
+    from cellmotion.pipeline.keywords import LinkKeywords
 
 
-class LinkerChoice(Settings):
-    linker: Any = setting(DEFAULT_LINKER, f"One of {', '.join(LINKERS.names)}.")
-    scorer: Any = setting(None, f"One of {', '.join(SCORERS.names)}. Default: the linker's own, by distance.")
-
-
-LINK = Accepted("link", (LinkerChoice, Cleanup, EvidenceOptions, TableOptions), (LINKERS, SCORERS))
-
-
-@dataclass(frozen=True)
-class LinkStep:
-    linker: Linker
-    scorer: Scorer | None
-    cleanup: Cleanup
-
-    @classmethod
-    def take(cls, options: dict[str, Any]) -> LinkStep:
-        choice = LinkerChoice.take(options)
-        scorer = choice.scorer or next((s.name for s in SCORERS if set(s.model_fields) & set(options)), None)
-        linker, cleanup = LINKERS.take(choice.linker, options), Cleanup.take(options)
-        if cleanup.fill_gaps is None:
-            cleanup = cleanup.replace(fill_gaps=linker.fills_gaps)
-        return cls(linker, SCORERS.take(scorer, options) if scorer else None, cleanup)
-
-    def apply(self, points: Detections, evidence: Evidence) -> Linked:
-        """Link the points of one movie."""
-        linked = self.linker.link(points.canonical(), self.scorer, evidence)
-        return replace(linked, tracks=self.cleanup.apply(linked.tracks))
-
-    def settings(self, linker: Linker) -> dict[str, Any]:
-        """All of this step's, with those of `linker`, which may have been resolved."""
-        names = {"linker": linker.name, "scorer": self.scorer and self.scorer.name}
-        return names | dict(linker) | dict(self.scorer or {}) | dict(self.cleanup)
-
-
+@takes(LinkSettings)
 def link(
-    points: Any,
+    points: PointsLike,
     out: PathLike | None = None,
     *,
-    settings: PathLike | None = None,
+    settings: SettingsLike = None,
     workers: Workers = None,
-    **options: Any,
+    **options: Unpack[LinkKeywords],
 ) -> Tracks:
     """Link points into tracks.
 
-    `points` is `Detections`, a DataFrame or a file. The options are `linker` and `scorer` with their
-    settings, `min_length`, `fill_gaps`, `remove_drift`, and those of `read_points`. Distances are in
-    the points' length unit. Each movie of a `movie` column is linked by itself.
+    Parameters
+    ----------
+    points : Detections, DataFrame or path
+        Each movie of a `movie` column is linked by itself. Distances are in the points' length unit.
+    out : path, optional
+        Where to write the tracks, in any format of `write_tracks`.
+
+    Returns
+    -------
+    Tracks
+        Any outlines come along, with one `label` for each track.
+
+    References
+    ----------
+    Crocker and Grier (1996), for `crocker-grier`. Yiu (2022), chapter 3, for the Viterbi and feature-weighted linkers.
+
+    Examples
+    --------
+    >>> points = Detections(frame=[0, 0, 1, 1], position=[[0, 0], [0, 50], [1, 0], [1, 50]])
+    >>> link(points, linker="crocker-grier", max_distance=3)
+    <Tracks: 2 tracks, 4 rows, 2D, in pixel>
     """
-    options = LINK.gather(options, settings)
-    protect_inputs([out], [points, settings, *input_files(options)])
-    reading, step = TableOptions.take(options), LinkStep.take(options)
-    pictures = EvidenceOptions.take(options)
-    LINK.finish(options)
+    chosen = LinkSettings.of(options, settings)
     if out is not None:
+        protect_inputs([out, labels_beside(out)], [points, settings, *input_files(chosen)])
         format_of(out)
-    movies = dict(as_detections(points, reading).by_movie())
-    evidence = pictures.evidence(MovieOptions(), workers)
+    movies = dict(as_detections(points, chosen.reading).by_movie())
+    evidence = chosen.evidence.evidence(MovieSettings(), workers)
     if len(movies) > 1 and (evidence.masks or evidence.images):
-        raise InputError("The points come from several movies, and --masks and --images are one. Link each by itself.")
+        raise InputError("The points come from several movies, and `masks` and `images` are one. Link each by itself.")
     linked = {}
     for name, one in movies.items():
         _mention_empty_frames(one, name)
-        linked[name] = step.apply(one, evidence).tracks
-    tracks = join_movies(linked)
+        linked[name] = chosen.linking.apply(one, evidence).tracks
+    tracks = labelled_by_track(join_movies(linked))
     if out is not None:
-        write_rows(tracks, out)
+        write_rows(tracks, out, workers=workers)
     return tracks
 
 

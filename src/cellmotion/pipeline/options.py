@@ -1,65 +1,99 @@
-"""Where a command's options come from: keywords, then a settings file, then a preset."""
+"""Where a command's settings come from: its keywords, over those of a settings file or object."""
+
+from __future__ import annotations
 
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from cellmotion.core.errors import InputError, reading
-from cellmotion.core.files import PathLike, existing, paths_among
-from cellmotion.core.settings import Registry, Settings, refuse_unknown
+from cellmotion.core.files import absolute, existing
+from cellmotion.core.keywords import as_call, from_keywords, keywords_of, to_keywords
+from cellmotion.core.paths import is_a_name, is_input
+from cellmotion.core.settings import Algorithm, Settings
 from cellmotion.pipeline.commands import COMMANDS
 from cellmotion.pipeline.record import read_record
 
-_PATH_SETTINGS = {"model", "images", "masks", "corrections", "scorer_model", "scores", "tracks", "start", "other"}
-_INCLUDED = {"run": ("detect", "link", "analyze", "compare")}
+if TYPE_CHECKING:
+    from cellmotion.core.aliases import SettingsLike
+
+_SCALES = {"pixel_size", "frame_interval", "frame_times"}
 
 
-@dataclass(frozen=True)
-class Accepted:
-    """The settings that a command takes. Its Python keywords and command-line options both follow from this."""
+class CommandSettings(Settings):
+    """All that one command takes. Its keywords, options and settings files follow from this."""
 
-    command: str
-    groups: tuple[type[Settings], ...]
-    registries: tuple[Registry[Any], ...] = ()
+    command: ClassVar[str]
+    includes: ClassVar[tuple[str, ...]] = ()
+    """The commands whose tables in a settings file apply to this one too."""
 
-    @property
-    def names(self) -> set[str]:
-        own = {name for group in self.groups for name in group.model_fields}
-        return own.union(*(registry.option_names for registry in self.registries))
+    @classmethod
+    def keyword_names(cls) -> set[str]:
+        return {keyword.name for keyword in keywords_of(cls)}
 
-    def gather(self, options: Mapping[str, Any], settings: PathLike | None) -> dict[str, Any]:
-        """The keywords that were given, over those of the settings file."""
-        stored = {} if settings is None else self._stored(existing(settings))
+    @classmethod
+    def ignored_in_files(cls) -> set[str]:
+        """The keywords of other commands with which this one shares its settings files."""
+        return set()
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], settings: SettingsLike = None) -> Self:
+        return from_keywords(cls, cls.gather(options, settings))
+
+    @classmethod
+    def gather(cls, options: Mapping[str, Any], settings: SettingsLike) -> dict[str, Any]:
+        """The keywords that were given, over those of `settings`."""
         given = {name: value for name, value in options.items() if value is not None}
+        if settings is None:
+            return given
+        own = cls.keyword_names()
+        stored = as_call(settings) if isinstance(settings, Settings) else cls._read(existing(settings))
+        ignored = cls.ignored_in_files() - own
+        stored = {name: value for name, value in stored.items() if value is not None and name not in ignored}
         # One file serves a movie and the tables that were made from it, which are calibrated already.
-        scales = {"pixel_size", "frame_interval"}
-        if "keep_units" in self.names and scales & set(stored) and not scales & set(given):
+        if "keep_units" in own and _SCALES & set(stored) and not _SCALES & set(given):
             stored["keep_units"] = True
+        if {"frame_interval", "frame_times"} & set(given):
+            stored = {name: value for name, value in stored.items() if name not in ("frame_interval", "frame_times")}
         return stored | given
 
-    def finish(self, options: Mapping[str, Any]) -> None:
-        """Refuse whatever nothing took."""
-        refuse_unknown(options, self.groups, self.registries)
+    @classmethod
+    def with_absolute_paths(cls, options: Mapping[str, Any]) -> dict[str, Any]:
+        """For a worker or a later run, which may have another current folder."""
+        paths = cls._naming_files(options)
+        return {name: absolute(value) if name in paths else value for name, value in options.items()}
 
-    def _stored(self, path: Path) -> dict[str, Any]:
-        if path.suffix.lower() == ".json":
-            stored = {name: value for name, value in read_record(path)["settings"].items() if name in self.names}
-        else:
-            stored = self._from_toml(path)
+    @classmethod
+    def _naming_files(cls, options: Mapping[str, Any]) -> set[str]:
         return {
-            name: path.parent / value if name in _PATH_SETTINGS and _is_relative_file(value, path.parent) else value
-            for name, value in stored.items()
-            if value is not None
+            keyword.name
+            for keyword in keywords_of(cls)
+            if is_input(keyword.field) and not is_a_name(keyword.field, options.get(keyword.name))
         }
 
-    def _from_toml(self, path: Path) -> dict[str, Any]:
+    @classmethod
+    def _read(cls, path: Path) -> dict[str, Any]:
+        """A file that it names is looked for beside it first."""
+        if path.suffix.lower() == ".json":
+            own = cls.keyword_names()
+            stored = {name: value for name, value in read_record(path)["settings"].items() if name in own}
+        else:
+            stored = cls._from_toml(path)
+        paths = cls._naming_files(stored)
+        beside = {
+            name: path.parent / value for name, value in stored.items() if name in paths and isinstance(value, str)
+        }
+        return stored | {name: file for name, file in beside.items() if file.exists()}
+
+    @classmethod
+    def _from_toml(cls, path: Path) -> dict[str, Any]:
         """The file's plain keys, then the tables of the commands that this one includes, then its own."""
-        spelling = {name.lower(): name for name in self.names}
+        known = cls.keyword_names() | cls.ignored_in_files()
+        spelling = {name.lower(): name for name in known}
 
         def plain(table: Mapping[str, Any]) -> dict[str, Any]:
             lowered = {name.replace("-", "_").lower(): value for name, value in table.items()}
@@ -67,42 +101,41 @@ class Accepted:
 
         with reading(path, "Write each setting as name = value, with text in quotes."):
             document = plain(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        tables = {k: v for k, v in document.items() if isinstance(v, dict) and k not in self.names}
+        tables = {name: value for name, value in document.items() if isinstance(value, dict) and name not in known}
         if unknown := set(tables) - set(COMMANDS):
             raise InputError(
                 f"{path} has a table [{min(unknown)}], which is no command. Name it after one, or drop it."
             )
         stored = {name: value for name, value in document.items() if name not in tables}
-        for command in (*_INCLUDED.get(self.command, ()), self.command):
+        for command in (*cls.includes, cls.command):
             stored |= plain(tables.get(command, {}))
-        if self.command in _INCLUDED["run"]:  # one file serves run and each of its steps
-            from cellmotion.pipeline.link import LINK
-            from cellmotion.pipeline.plan import RUN
-
-            stored = {k: v for k, v in stored.items() if k in self.names or k not in RUN.names | LINK.names}
         return stored
 
 
-def _is_relative_file(value: Any, folder: Path) -> bool:
-    return isinstance(value, str) and (folder / value).exists()
-
-
-def recorded(*parts: Settings | Mapping[str, Any] | None) -> dict[str, Any]:
-    """Settings as one flat mapping that `--settings` accepts again. Objects in memory are left out."""
+def recorded(*parts: Settings | Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords that repeat a result, as a file can hold them. An object in memory becomes None."""
     flat: dict[str, Any] = {}
     for part in parts:
-        flat |= dict(part or {})
-    return {name: _storable(name, value) for name, value in flat.items()}
+        flat |= to_keywords(part) if isinstance(part, Settings) else part
+    return {name: _storable(value) for name, value in flat.items()}
 
 
-def _storable(name: str, value: Any) -> Any:
-    if isinstance(value, os.PathLike) or (name in _PATH_SETTINGS and paths_among([value])):
+def is_fully_recorded(keywords: Mapping[str, Any]) -> bool:
+    return all(_storable(value) is not None for value in keywords.values() if value is not None)
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
         return str(Path(value).expanduser().resolve())
     if isinstance(value, np.generic):
         return value.item()
-    return value if isinstance(value, str | int | float | tuple | list | dict) else None
-
-
-def input_files(options: Mapping[str, Any]) -> list[Path]:
-    """The files that options name as inputs."""
-    return paths_among(value for name, value in options.items() if name in _PATH_SETTINGS)
+    if isinstance(value, Algorithm):
+        return _storable({"name": value.name, **to_keywords(value, only_given=True)})
+    if isinstance(value, Mapping):
+        return recorded(value) if is_fully_recorded(value) else None
+    if isinstance(value, list | tuple):
+        items = [_storable(item) for item in value]
+        return None if None in items else items
+    if isinstance(value, type) and issubclass(value, Algorithm):
+        return value.name
+    return value if isinstance(value, str | int | float) else None

@@ -1,21 +1,15 @@
 """Named settings of a whole run."""
 
-from typing import Any, Literal
+from typing import Any
 
 from cellmotion.core.movie import Movie
-from cellmotion.core.settings import Settings, setting
 
 
-class PresetChoice(Settings):
-    preset: Literal["jameson2021"] | None = setting(None, "jameson2021: that thesis's chain, drift removal included.")
-
-
-def with_preset(options: dict[str, Any], movie: Movie) -> dict[str, Any]:
-    """The options over those of the preset that they name."""
-    options = dict(options)
-    if PresetChoice.take(options).preset is None:
-        return options
-    chain = {
+def preset_keywords(name: object, movie: Movie) -> dict[str, Any]:
+    """To put beneath the user's. Empty for a name that is no preset."""
+    if name != "jameson2021":
+        return {}
+    return {
         "detector": "unet",
         "locate": "crocker-grier",
         "linker": "crocker-grier",
@@ -25,4 +19,3 @@ def with_preset(options: dict[str, Any], movie: Movie) -> dict[str, Any]:
         "fill_gaps": True,
         "remove_drift": True,
     }
-    return chain | options

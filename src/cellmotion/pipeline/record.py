@@ -22,7 +22,7 @@ _SAMPLES, _SAMPLE_BYTES = 16, 2**16
 def read_record(path: Path) -> dict[str, Any]:
     record = read_json(existing(path))
     if not isinstance(record, dict) or not isinstance(record.get("settings"), dict):
-        raise InputError(f"{path} is no run.json. Give one, or for --settings a TOML file.")
+        raise InputError(f"{path} is no run.json. Give one, or for `settings` a TOML file.")
     refuse_newer(record.get("format_version", FORMAT_VERSION), path)
     return record
 
@@ -63,7 +63,6 @@ def fingerprint(path: Path) -> dict[str, Any]:
     }
 
 
-def request_key(settings: Mapping[str, Any], fingerprints: list[dict[str, Any]]) -> str:
-    """Changes whenever the result of these settings on the inputs with these fingerprints might."""
-    request = [__version__, sorted(settings.items()), fingerprints]
-    return hashlib.sha256(to_json(request).encode()).hexdigest()
+def request_key(request: object) -> str:
+    """Changes whenever the request or our version does, and so whenever the result might."""
+    return hashlib.sha256(to_json([__version__, request]).encode()).hexdigest()

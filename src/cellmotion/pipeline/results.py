@@ -42,7 +42,7 @@ class ResultsFolder:
         """Of `inputs`, those count that name a file or folder. An index has a sub-folder for each movie."""
         self.path, self.inputs = Path(path).expanduser(), paths_among(inputs)
         if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file. Give a folder for --out.")
+            raise InputError(f"{self.path} is a file. Give a folder for `out`.")
         write_bytes(probe := self.path / _PROBE, b"")  # fail before the work, not after it
         probe.unlink()
         self._kind, earlier = {"command": command, "is_index": is_index}, earlier_record(self.path)

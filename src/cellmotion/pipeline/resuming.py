@@ -10,6 +10,7 @@ from cellmotion.pipeline.plan import Plan
 from cellmotion.pipeline.record import earlier_record, is_as_written
 
 POINTS, TRACKS = "points.csv", "tracks.csv"
+POINT_LABELS, TRACK_LABELS = "points.labels.tif", "labels.tif"
 EDITED = f"{TRACKS} was changed after the run, and is used as it is"
 
 
@@ -24,7 +25,8 @@ def finished_record(plan: Plan, out: Path) -> dict[str, Any] | None:
 
 
 def holds_points(plan: Plan, out: Path, record: dict[str, Any]) -> bool:
-    return _is_for(plan, record, "points") and is_as_written(out, POINTS, record)
+    needed = [POINTS, *[POINT_LABELS] * plan.settings.detection.chosen.gives_outlines]
+    return _is_for(plan, record, "points") and all(is_as_written(out, name, record) for name in needed)
 
 
 def keys_to_record(plan: Plan, settings: dict[str, Any], earlier: dict[str, Any]) -> dict[str, list[str]]:
@@ -41,4 +43,4 @@ def keys_to_record(plan: Plan, settings: dict[str, Any], earlier: dict[str, Any]
 
 
 def _is_for(plan: Plan, record: dict[str, Any], stage: str) -> bool:
-    return plan.keys[stage] in record.get("keys", {}).get(stage, ()) and not plan.choice.fresh
+    return plan.keys[stage] in record.get("keys", {}).get(stage, ()) and not plan.fresh

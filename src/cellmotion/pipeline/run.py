@@ -8,55 +8,90 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from cellmotion.analyses.analysis import Analysis
 from cellmotion.core.detections import Detections
+from cellmotion.core.display import Displayed
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import written_whole
+from cellmotion.core.keywords import among
+from cellmotion.core.labels import Labels
+from cellmotion.core.movie import Movie
 from cellmotion.core.notices import collect_notices, inform, notify
+from cellmotion.core.relabelling import labelled_by_track
 from cellmotion.core.tracks import Tracks
-from cellmotion.detection.masks import Masks
+from cellmotion.io.label_files import write_labels
 from cellmotion.io.reading import as_detections, as_tracks
-from cellmotion.io.writing import write_rows
-from cellmotion.linking.base import Evidence, Linked
-from cellmotion.linking.cleanup import as_seen
-from cellmotion.motion.analysis import Analysis
+from cellmotion.io.tables.options import OutlinedTableSettings
+from cellmotion.io.writing import write_table
+from cellmotion.linking.base import Linked
+from cellmotion.linking.scorers.base import Evidence
 from cellmotion.motion.quality import quality_flags
 from cellmotion.pipeline.analyze import write_analysis
-from cellmotion.pipeline.evidence import labelled
+from cellmotion.pipeline.detection_step import DetectionStep
 from cellmotion.pipeline.options import recorded
 from cellmotion.pipeline.plan import Plan
 from cellmotion.pipeline.results import ResultsFolder
-from cellmotion.pipeline.resuming import POINTS, TRACKS, finished_record, holds_points, keys_to_record
+from cellmotion.pipeline.resuming import (
+    POINT_LABELS,
+    POINTS,
+    TRACK_LABELS,
+    TRACKS,
+    finished_record,
+    holds_points,
+    keys_to_record,
+)
 from cellmotion.plots.video import Overlay, save_video
 from cellmotion.report.movie import movie_page
 from cellmotion.report.player import player_data
+
+R = TypeVar("R", Tracks, Detections)
 
 THUMBNAIL = "thumbnail.jpg"
 
 _linking = threading.Lock()  # it takes the most memory, so movies take turns at it
 
 
-@dataclass(frozen=True)
-class RunResult:
+@dataclass(frozen=True, repr=False)
+class RunResult(Displayed):
+    """One movie's results, which are also in `folder`."""
+
     folder: Path
     tracks: Tracks
     analysis: Analysis
     summary: dict[str, Any]
 
+    def _headline(self) -> str:
+        return f"{len(self.tracks.ids)} tracks in {self.summary['frames']} frames, in {self.folder}"
+
+    def _facts(self) -> dict[str, Any]:
+        return self.summary
+
 
 def run_movie(plan: Plan, out: Path, workers: Workers) -> RunResult:
     if (record := finished_record(plan, out)) is None:
         return _run(plan, ResultsFolder("run", out, plan.inputs), workers)
-    inform(f"{out} already holds these results. To make them again, give --fresh.")
+    inform(f"{out} already holds these results. To make them again, give `fresh=True`.")
     for notice in record["notices"] + _remarks(record["flags"]):
         notify(notice)
-    tracks = replace(as_tracks(out / TRACKS), calibration=plan.movie.calibration)
-    analysis = plan.analyser.analyse(tracks, plan.movie.frames, workers)
+    tracks = _as_made(as_tracks(out / TRACKS, OutlinedTableSettings()), plan.movie)
+    analysis = _analysed(plan, tracks, workers)
     summary = record["summary"] | analysis.summary() | {"report": str(out / "report.html")}
     return RunResult(out, tracks, analysis, summary)
+
+
+def _as_made(rows: R, movie: Movie) -> R:
+    """A table that was read back, with its outlines no longer tied to a file that the next run replaces."""
+    labels = None if rows.labels is None else Labels.from_frames(rows.labels)
+    return replace(rows, calibration=movie.calibration, labels=labels, time=rows.times if movie.clock else None)
+
+
+def _analysed(plan: Plan, tracks: Tracks, workers: Workers) -> Analysis:
+    frames = dict(zip(plan.movie.frames, plan.movie.times.tolist(), strict=True))
+    return plan.settings.analysis.analyse(tracks, frames, workers)
 
 
 def _remarks(flags: list[str]) -> list[str]:
@@ -64,7 +99,7 @@ def _remarks(flags: list[str]) -> list[str]:
 
 
 def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
-    movie, seconds = plan.movie, {}
+    movie, linking, seconds = plan.movie, plan.settings.linking, {}
 
     @contextmanager
     def timed(stage: str) -> Iterator[None]:
@@ -76,23 +111,26 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
         if missing := movie.calibration.missing():
             notify(missing)
         dropped = folder.earlier["settings"].get("corrections")
-        if dropped and dict(plan.linking.linker).get("corrections") is None:
-            notify(f"The earlier tracks followed {dropped}. These do not, since --corrections was not given.")
+        if dropped and dict(linking.linker).get("corrections") is None:
+            notify(f"The earlier tracks followed {dropped}. These do not, since `corrections` was not given.")
         with timed("detect"):
-            points, detection = _points(plan, folder, workers)
+            points, detection, detection_notices = _points(plan, folder, workers)
         with _linking, timed("link"):
-            linked = plan.linking.apply(points, _evidence(plan, workers))
+            linked = linking.apply(points, _evidence(plan, workers), movie.clock)
+            linked = replace(linked, tracks=labelled_by_track(linked.tracks))
     with timed("rest"):
-        tracks, notices = linked.tracks, plan.notices + said
-        write_rows(points, folder.file(POINTS))
-        write_rows(tracks, folder.file(TRACKS))
-        analysis = plan.analyser.analyse(tracks, movie.frames, workers)
+        tracks, count = linked.tracks, len(points)
+        _write(points, folder, POINTS, POINT_LABELS, workers)
+        del points  # a long movie's are large
+        _write(tracks, folder, TRACKS, TRACK_LABELS, workers)
+        with collect_notices() as found:
+            analysis = _analysed(plan, tracks, workers)
         write_analysis(folder, analysis)
-        linking = plan.linking.settings(linked.linker)
-        settings = recorded(detection["settings"], linking, plan.analyser, plan.reading, {"video": plan.choice.video})
-        flags = quality_flags(tracks, np.asarray(movie.frames))
+        settings = recorded(plan.settings.replace(detection=detection, linking=linking.resolved(linked.linker)))
+        del settings["save_map"]  # a repeat must not write over it
+        notices, flags = plan.notices + said + found, quality_flags(tracks, np.asarray(movie.frames))
         _show(plan, folder, linked, analysis, notices + _remarks(flags), settings, workers)
-    summary = {"movie": movie.name, "frames": len(movie), "detections": len(points), **analysis.summary()}
+    summary = {"movie": movie.name, "frames": len(movie), "detections": count, **analysis.summary()}
     summary["report"] = str(folder.path / "report.html")
     folder.finish(
         settings,
@@ -100,7 +138,7 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
         keys=keys_to_record(plan, settings, folder.earlier),
         calibration=movie.calibration,
         summary=summary,
-        detection=detection,
+        detection={"settings": recorded(detection), "notices": detection_notices},
         learned=linked.learned,
         notices=notices,
         flags=flags,
@@ -109,24 +147,29 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
     return RunResult(folder.path, tracks, analysis, summary)
 
 
-def _points(plan: Plan, folder: ResultsFolder, workers: Workers) -> tuple[Detections, dict[str, Any]]:
-    """The detections, and what run.json keeps of how they were found."""
+def _points(plan: Plan, folder: ResultsFolder, workers: Workers) -> tuple[Detections, DetectionStep, list[str]]:
+    """The detections, the settings as resolved, and what was said while finding them."""
     out, record = folder.path, folder.earlier
     if holds_points(plan, out, record):
         inform("Keeping the cells that were found before, since the movie and the detector are the same.")
         for notice in record["detection"]["notices"]:
             notify(notice)
-        return replace(as_detections(out / POINTS), calibration=plan.movie.calibration), record["detection"]
+        step = among(
+            DetectionStep, record["detection"]["settings"] | {"detector": type(plan.settings.detection.chosen)}
+        )
+        points = _as_made(as_detections(out / POINTS, OutlinedTableSettings()), plan.movie)
+        return points, step, record["detection"]["notices"]
     with collect_notices() as notices:
-        points, detector = plan.detecting.apply(plan.movie, workers)
-    settings = recorded({"detector": detector.name, "images": plan.detecting.choice.images}, detector)
-    return points, {"settings": settings, "notices": notices}
+        return *plan.settings.detection.apply(plan.movie, plan.images, workers), notices
+
+
+def _write(rows: Tracks | Detections, folder: ResultsFolder, table: str, labels: str, workers: Workers) -> None:
+    label_files = {} if rows.labels is None else write_labels(rows, folder.file(labels), workers)
+    write_table(rows, folder.file(table), label_files)
 
 
 def _evidence(plan: Plan, workers: Workers) -> Evidence:
-    if isinstance(detector := plan.detecting.detector, Masks):
-        return Evidence(labelled(plan.movie, detector), plan.detecting.images, workers)
-    return Evidence(None, plan.movie, workers)
+    return Evidence(None, plan.images if plan.settings.detection.chosen.reads_masks else plan.movie, workers)
 
 
 def _show(
@@ -139,10 +182,11 @@ def _show(
     workers: Workers,
 ) -> None:
     """The report, the thumbnail and any video."""
-    tracks, backdrop = as_seen(linked.tracks), plan.detecting.images or plan.movie
+    tracks, movie = linked.tracks.with_drift(), plan.movie
+    backdrop = replace(plan.images or movie, calibration=movie.calibration, clock=movie.clock)
     player = player_data(tracks, backdrop, workers, linked.corrections)
-    folder.report(movie_page(plan.movie, analysis, linked.learned, player), notices, settings)
+    folder.report(movie_page(movie, analysis, linked.learned, player), notices, settings)
     with written_whole(folder.file(THUMBNAIL)) as partial:
         Overlay(tracks, backdrop, 480).picture(backdrop.frames[-1]).save(partial)
-    if plan.choice.video is not None:
-        save_video(tracks, backdrop, folder.file(f"overlay.{plan.choice.video}"), workers)
+    if plan.settings.video is not None:
+        save_video(tracks, backdrop, folder.file(f"overlay.{plan.settings.video}"), workers)

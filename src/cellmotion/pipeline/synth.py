@@ -1,55 +1,90 @@
 """Making a movie with exact truth."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import numpy as np
 
 from cellmotion.core import units
-from cellmotion.core.calibration import CalibrationOptions
+from cellmotion.core.calibration import CalibrationSettings
+from cellmotion.core.conversion import calibrated
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.files import PathLike
+from cellmotion.core.paths import FileOrObject
 from cellmotion.core.progress import progress
-from cellmotion.core.settings import Settings, flag, setting
+from cellmotion.core.settings import Accepts, group, setting
+from cellmotion.core.signatures import takes
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.movies.writing import movie_writer
-from cellmotion.io.reading import as_tracks, calibrated
-from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.reading import as_tracks
 from cellmotion.io.writing import write_rows
-from cellmotion.pipeline.options import Accepted, recorded
+from cellmotion.pipeline.options import CommandSettings, recorded
 from cellmotion.pipeline.results import ResultsFolder
-from cellmotion.synthesis.microscope import Filmed, Microscope
+from cellmotion.synthesis.microscope import Microscope, SyntheticMovie
 from cellmotion.synthesis.population import Population
 from cellmotion.synthesis.presets import PRESETS
 
+if TYPE_CHECKING:
+    from cellmotion.core.aliases import SettingsLike
+    from cellmotion.pipeline.keywords import SynthKeywords
 
-class SynthChoice(Settings):
+
+class SynthSettings(CommandSettings):
+    """Those of `synth`."""
+
+    command = "synth"
+
     preset: str = setting("wander", f"Starting values: {' or '.join(PRESETS)}.")
-    tracks: Any = setting(None, "Film these tracks, and not a simulated population.")
+    tracks: Annotated[FileOrObject, Accepts("TracksLike")] = setting(
+        None, "Film these, and not a simulated population."
+    )
     seed: int = setting(0, "The same seed gives the same movie.", ge=0)
+    population: Population = group(Population)
+    microscope: Microscope = group(Microscope)
+    scale: CalibrationSettings = group(CalibrationSettings)
 
 
-SYNTH = Accepted("synth", (SynthChoice, Population, Microscope, CalibrationOptions))
-
-
+@takes(SynthSettings)
 def synth(
-    out: PathLike | None = None, *, settings: PathLike | None = None, workers: Workers = None, **options: Any
-) -> Filmed:
+    out: PathLike | None = None,
+    *,
+    settings: SettingsLike = None,
+    workers: Workers = None,
+    **options: Unpack[SynthKeywords],
+) -> SyntheticMovie:
     """A movie of nuclei, its masks and its true tracks.
 
-    With `out`, they are written there as movie.tif, masks.tif and truth.csv. Without, frames are rendered
-    when read. `tracks` films given tracks. See `cellmotion synth --help` for the other options.
+    Parameters
+    ----------
+    out : path, optional
+        A folder for movie.tif, masks.tif and truth.csv. Without it, frames are rendered when they are read.
+
+    Returns
+    -------
+    SyntheticMovie
+        With `.movie`, `.masks` and `.truth`.
+
+    References
+    ----------
+    Yiu (2022), chapter 7, for the population.
+
+    Examples
+    --------
+    >>> synth(frames=2, size=(60, 80), count=3).movie
+    <Movie: synthetic, 2 frames of 60 x 80, channels 0>
     """
-    options = SYNTH.gather(options, settings)
-    choice = SynthChoice.take(options)
-    if choice.preset not in PRESETS:
-        raise InputError(f"There is no preset '{choice.preset}'. Choose from: {', '.join(PRESETS)}.")
-    if choice.tracks is not None and (clash := set(options) & set(Population.model_fields)):
-        raise InputError(f"{flag(min(clash))} describes a simulated population. Leave it out, or leave out --tracks.")
-    options = PRESETS[choice.preset] | options
-    population, microscope, scale = Population.take(options), Microscope.take(options), TableOptions.take(options)
-    SYNTH.finish(options)
+    keywords = SynthSettings.gather(options, settings)
+    if (preset := keywords.get("preset", "wander")) not in PRESETS:
+        raise InputError(f"There is no preset '{preset}'. Choose from: {', '.join(PRESETS)}.")
+    if "tracks" in keywords and (clash := set(keywords) & set(Population.model_fields)):
+        raise InputError(f"`{min(clash)}` describes a simulated population. Leave it out, or leave out `tracks`.")
+    choice = SynthSettings.of(
+        PRESETS[preset] | ({"frame_interval": None} if "frame_times" in keywords else {}) | keywords
+    )
+    population, microscope, scale = choice.population, choice.microscope, choice.scale
     rng = np.random.default_rng(choice.seed)
     tracks = population.grow(microscope.diameter, rng) if choice.tracks is None else as_tracks(choice.tracks)
     if len(tracks.movie_names) > 1:
@@ -65,18 +100,18 @@ def synth(
         with movie_writer(folder.file(f"{name}.tif"), movie) as write:
             for frame in progress(ordered_map(movie.read, movie.frames, workers), f"Rendering {name}.tif", len(movie)):
                 write(frame)
-    scale_settings = {name: getattr(scale, name) for name in CalibrationOptions.model_fields}
-    folder.finish(recorded(choice, population if choice.tracks is None else None, microscope, scale_settings))
+    unused = () if choice.tracks is None else Population.model_fields
+    folder.finish({name: value for name, value in recorded(choice).items() if name not in unused})
     return filmed
 
 
-def _calibrated(tracks: Tracks, scale: TableOptions) -> Tracks:
+def _calibrated(tracks: Tracks, scale: CalibrationSettings) -> Tracks:
     """For tracks that already have real units, the pixel size says how finely to film them."""
-    view, spacing = tracks.calibration, scale.spacing(tracks.ndim)
-    if view.length_unit != units.PIXEL and spacing is not None:
-        pixel_size = tuple(spacing * units.factor(scale.length_unit, view.length_unit))
+    calibration, spacing = tracks.calibration, scale.spacing(tracks.ndim)
+    if calibration.length_unit != units.PIXEL and spacing is not None:
+        pixel_size = tuple(spacing * units.factor(scale.length_unit, calibration.length_unit))
         tracks, scale = (
-            replace(tracks, calibration=replace(view, pixel_size=pixel_size)),
+            replace(tracks, calibration=replace(calibration, pixel_size=pixel_size)),
             scale.replace(pixel_size=None),
         )
     return calibrated(tracks, scale)

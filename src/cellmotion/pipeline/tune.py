@@ -4,48 +4,64 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from cellmotion.core.detections import Detections
+from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike, protect_inputs, write_text
+from cellmotion.core.keywords import among, as_call, input_files, to_keywords
 from cellmotion.core.notices import muted, notify
 from cellmotion.core.rows import Rows
-from cellmotion.core.settings import Settings, setting
+from cellmotion.core.settings import Settings, group, setting
+from cellmotion.core.signatures import takes
 from cellmotion.core.tracks import Tracks, join_movies
 from cellmotion.evaluation.scoring import HIGHER_IS_BETTER, Scoring
 from cellmotion.io.movies.opening import single_movie
-from cellmotion.io.movies.options import MovieOptions
+from cellmotion.io.movies.options import MovieSettings
 from cellmotion.io.reading import as_detections, as_tracks
-from cellmotion.io.tables.options import TableOptions, TruthOptions
+from cellmotion.io.tables.options import OutlinedTableSettings, TruthSettings
 from cellmotion.linking.reach import estimate_reach
-from cellmotion.pipeline.detect import DETECT, DetectStep
-from cellmotion.pipeline.evidence import EvidenceOptions
-from cellmotion.pipeline.link import LINK, LinkStep
-from cellmotion.pipeline.options import Accepted, input_files, recorded
-from cellmotion.pipeline.plan import RUN
+from cellmotion.pipeline.detection_step import DetectionStep, calibrated_like
+from cellmotion.pipeline.evidence import EvidenceSettings
+from cellmotion.pipeline.linking_step import LinkingStep
+from cellmotion.pipeline.options import CommandSettings, recorded
 from cellmotion.study.tuning import Search, space_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from cellmotion.core.aliases import MovieLike, PointsLike, SettingsLike
+    from cellmotion.pipeline.keywords import TuneKeywords
+
 _TUNING_SHARE = 0.6
 
 
-class Goal(Settings):
+class TuneSettings(CommandSettings):
+    """Those of `tune`."""
+
+    command = "tune"
+
     metric: str | None = setting(
-        None, "The score of 'evaluate' to improve. Default: link_errors, lost10 with --partial, or f1 for a detector."
+        None,
+        "The score of `cm.evaluate` to improve. Default: link_errors, lost10 with `partial`, or f1 for a detector.",
     )
+    search: Search = group(Search)
+    scoring: Scoring = group(Scoring)
+    detection: DetectionStep = group(DetectionStep)
+    reading: MovieSettings = group(MovieSettings)
+    linking: LinkingStep = group(LinkingStep)
+    evidence: EvidenceSettings = group(EvidenceSettings)
+    table: OutlinedTableSettings = group(OutlinedTableSettings)
 
 
-TUNE = Accepted("tune", (Goal, Search, Scoring, *DETECT.groups, *LINK.groups), RUN.registries)
+@dataclass(frozen=True, repr=False)
+class Tuned(Displayed):
+    """The best settings that a search found."""
 
-
-@dataclass(frozen=True)
-class Tuned:
     settings: dict[str, Any]
     """Keywords for `link`, `detect` or `run`."""
     metric: str
@@ -53,50 +69,71 @@ class Tuned:
     """Of the starting and the tuned settings, on the data tuned on and on the data held out."""
     trials: pd.DataFrame
 
+    def _headline(self) -> str:
+        tuned, start = self.scores["held_out_tuned"], self.scores["held_out_start"]
+        return f"{self.metric} on held-out data: {tuned:.4g}, from {start:.4g}"
+
+    def _facts(self) -> dict[str, Any]:
+        return self.settings
+
+
+Maker = Callable[[dict[str, Any]], Tracks | Detections]
+"""Makes a result with some settings changed."""
+
 
 @dataclass(frozen=True)
-class _Problem:
+class _TuningProblem:
     algorithms: list[Settings]
     usual: dict[str, tuple[float, float]]
     metric: str
-    names: dict[str, str]
-    parts: list[tuple[Callable[[dict[str, Any]], Tracks | Detections], Tracks | Detections]]
-    """To tune on, and held out: what makes a result from options, and its truth."""
+    fixed: dict[str, Any]
+    """The keywords that hold in every trial."""
+    parts: list[tuple[Maker, Tracks | Detections]]
+    """To tune on, and held out: what makes a result, and its truth."""
 
 
+@takes(TuneSettings)
 def tune(
-    points: Any,
-    truth: Any,
+    points: PointsLike | MovieLike,
+    truth: PointsLike,
     out: PathLike | None = None,
     *,
-    settings: PathLike | None = None,
+    settings: SettingsLike = None,
     workers: Workers = None,
-    **options: Any,
+    **options: Unpack[TuneKeywords],
 ) -> Tuned:
-    """Search the settings of `linker`, or with a movie for `points`, those of `detector`.
+    """Search the settings of `linker`, or of `detector`, against a truth. Settings that are given stay fixed.
 
-    The first 60% of the movies, or of the frames of a single one, are tuned on, and the rest scored. Settings that
-    are given stay fixed. `out` is a TOML file for `--settings`.
+    Parameters
+    ----------
+    points : Detections, DataFrame or path
+        With `detector`, a movie.
+    truth : Tracks, Detections, DataFrame or path
+        The first 60% of its movies, or of the frames of a single one, are tuned on, and the rest scored.
+    out : path, optional
+        A TOML file to write, for `settings`.
+
+    Returns
+    -------
+    Tuned
+
+    Examples
+    --------
+    >>> link(points, **tune(points, truth, linker="hungarian").settings)  # doctest: +SKIP
     """
     import pandas as pd
     import tomli_w
 
-    options = TUNE.gather(options, settings)
-    protect_inputs([out], [points, truth, settings, *input_files(options)])
-    goal, search, scoring = Goal.take(options), Search.take(options), Scoring.take(options)
-    reading = (MovieOptions if "detector" in options else TableOptions).take(options)
-    if isinstance(reading, MovieOptions):
-        options.pop("keep_units", None)
-        problem = _detector_problem(points, truth, reading, dict(options))
-    else:
-        problem = _linker_problem(points, truth, reading, options, scoring.partial)
-    metric = goal.metric or problem.metric
+    chosen = TuneSettings.of(options, settings)
+    protect_inputs([out], [points, truth, settings, *input_files(chosen)])
+    problem = (_linker_problem if chosen.detection.detector is None else _detector_problem)(points, truth, chosen)
+    metric, search, scoring = chosen.metric or problem.metric, chosen.search, chosen.scoring
     sign = -1 if metric.endswith(HIGHER_IS_BETTER) else 1
 
     def score(changes: dict[str, Any], part: int = 0) -> float:
         make, true = problem.parts[part]
         with muted():
-            return scoring.evaluate(make(options | changes), true).score(metric)
+            return scoring.evaluate(make(changes), true).score(metric)
 
     def loss(changes: dict[str, Any]) -> float:
         try:
@@ -109,17 +146,17 @@ def tune(
     trials = search.minimise(loss, space_of(problem.algorithms, search.search, problem.usual), workers)
     best, least = min(trials, key=lambda trial: trial[1])
     if not np.isfinite(least):
-        raise InputError(f"The data are too few to give {metric}. Give more, or choose another --metric.")
+        raise InputError(f"The data are too few to give {metric}. Give more, or choose another `metric`.")
     scores = {"start": sign * trials[0][1], "tuned": sign * least}
     scores |= {"held_out_start": score({}, 1), "held_out_tuned": score(best, 1)}
     if sign * scores["held_out_tuned"] > sign * scores["held_out_start"]:
         notify("On the held-out data, the tuned settings do worse than the starting ones. Keep those.")
-    chosen = {name: value for name, value in recorded(options, problem.names, best).items() if value is not None}
-    if out is not None:
-        heading = f"# {metric} on held-out data: {scores['held_out_tuned']:.4g}, from {scores['held_out_start']:.4g}\n"
-        write_text(out, heading + tomli_w.dumps(chosen))
+    keywords = {name: value for name, value in recorded(problem.fixed, best).items() if value is not None}
     table = pd.DataFrame([changes | {metric: sign * value} for changes, value in trials])
-    return Tuned(chosen, metric, scores, table)
+    tuned = Tuned(keywords, metric, scores, table)
+    if out is not None:
+        write_text(out, f"# {tuned._headline()}\n{tomli_w.dumps(keywords)}")
+    return tuned
 
 
 def _split(rows: Rows, like: Rows) -> list[np.ndarray]:
@@ -134,49 +171,47 @@ def _split(rows: Rows, like: Rows) -> list[np.ndarray]:
     return [(rows.frame >= frames[0]) & (rows.frame < cut), (rows.frame >= cut) & (rows.frame <= frames[-1])]
 
 
-def _linker_problem(source: Any, truth: Any, reading: Any, options: dict[str, Any], partial: bool) -> _Problem:
-    points, true = (
-        as_detections(source, reading),
-        as_tracks(truth, TruthOptions.take(dict(reading.replace(columns=None)))),
-    )
+def _linker_problem(source: Any, truth: Any, chosen: TuneSettings) -> _TuningProblem:
+    points = as_detections(source, chosen.table)
+    true = as_tracks(truth, among(TruthSettings, as_call(chosen.table) | {"columns": None}))
     if points.movie is None and len(true.movie_names) > 1:
         raise InputError("The truth has several movies, and the points have no movie column. Give them the same one.")
-    remaining = dict(options)
-    pictures = EvidenceOptions.take(remaining)
-    step, evidence = LinkStep.take(remaining), pictures.evidence(MovieOptions(), workers=1)
-    TUNE.finish(remaining)
+    step, evidence = chosen.linking, chosen.evidence.evidence(MovieSettings(), workers=1)
 
-    def linker(part: Detections) -> Callable[[dict[str, Any]], Tracks]:
-        def link(options: dict[str, Any]) -> Tracks:
-            trial = LinkStep.take(dict(options))
+    def linker(part: Detections) -> Maker:
+        def link(changes: dict[str, Any]) -> Tracks:
+            trial = among(LinkingStep, as_call(step) | changes)
             return join_movies({name: trial.apply(one, evidence).tracks for name, one in part.by_movie()})
 
         return link
 
     reach = estimate_reach(next(points.by_movie())[1])
-    parts = [
-        (linker(points.take(a)), true.take(b)) for a, b in zip(_split(points, true), _split(true, true), strict=True)
-    ]
-    algorithms: list[Settings] = [step.linker, *([step.scorer] if step.scorer else [])]
-    usual = {"max_distance": (0.4 * reach, 2 * reach)}
-    return _Problem(
-        algorithms, usual, "lost10" if partial else "link_errors", {"linker": step.linker.name}, list(parts)
+    masks = zip(_split(points, true), _split(true, true), strict=True)
+    return _TuningProblem(
+        algorithms=[step.linker, *([step.scorer] if step.scorer else [])],
+        usual={"max_distance": (0.4 * reach, 2 * reach)},
+        metric="lost10" if chosen.scoring.partial else "link_errors",
+        fixed=to_keywords(step, only_given=True) | as_call(chosen.evidence),
+        parts=[(linker(points.take(own)), true.take(its_truth)) for own, its_truth in masks],
     )
 
 
-def _detector_problem(source: Any, truth: Any, reading: MovieOptions, options: dict[str, Any]) -> _Problem:
-    movie, true = single_movie(source, reading), as_detections(truth)
-    step = DetectStep.take(options, movie, reading)
-    TUNE.finish(options)
+def _detector_problem(source: Any, truth: Any, chosen: TuneSettings) -> _TuningProblem:
+    step, images = chosen.detection, chosen.detection.open_images(chosen.reading)
+    movie, true = calibrated_like(single_movie(source, chosen.reading), images), as_detections(truth)
+    step.check(movie)
     true = true.take(np.isin(true.frame, movie.frames))
 
-    def detector(part: Detections) -> Callable[[dict[str, Any]], Detections]:
+    def detector(part: Detections) -> Maker:
         frames = replace(movie, frames=tuple(np.unique(part.frame).tolist()))
-        return lambda options: DetectStep.take(dict(options), frames, reading).apply(frames, 1)[0]
+        return lambda changes: step.replace(detector=step.chosen.replace(**changes), save_map=None).apply(
+            frames, None, 1
+        )[0]
 
     with muted():
-        start = dict(step.detector.resolved(movie, None))
+        start = dict(step.chosen.resolved(movie, None))
     spread = {"diameter": (0.6, 1.5), "separation": (0.5, 2), "min_mass": (0.3, 3)}
     usual = {name: (low * start[name], high * start[name]) for name, (low, high) in spread.items() if start.get(name)}
     parts = [true.take(rows) for rows in _split(true, true)]
-    return _Problem([step.detector], usual, "f1", {}, [(detector(part), part) for part in parts])
+    fixed = to_keywords(step, only_given=True)
+    return _TuningProblem([step.chosen], usual, "f1", fixed, [(detector(part), part) for part in parts])

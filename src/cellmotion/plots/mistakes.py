@@ -8,8 +8,8 @@ import numpy as np
 
 from cellmotion.core.movie import combine
 from cellmotion.core.tracks import Tracks
-from cellmotion.detection.learning.training import Checked
-from cellmotion.network.model import Card
+from cellmotion.detection.learning.training import FrameErrors
+from cellmotion.network.model import ModelCard
 from cellmotion.plots.style import BLUE, GREEN, GREY, NEW_AXES, ORANGE, PURPLE, SKY, VERMILION, YELLOW, plot
 from cellmotion.plots.tracks import image_axes
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @plot(size=(9, 7.5))
-def detection_mistakes(check: Checked, card: Card, *, ax: Axes = NEW_AXES) -> Axes:
+def detection_mistakes(check: FrameErrors, card: ModelCard, *, ax: Axes = NEW_AXES) -> Axes:
     """An annotated frame with the clicks that were found and missed, and the detections without a click."""
     from matplotlib.patches import Rectangle
 

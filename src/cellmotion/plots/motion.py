@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellmotion.analyses.analysis import Analysis
 from cellmotion.core.readable import readable
-from cellmotion.motion.analysis import Analysis
 from cellmotion.plots.style import BLUE, GREEN, NEW_AXES, VERMILION, plain_log_ticks, plot
 from cellmotion.plots.tracks import image_axes
 
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 @plot()
 def msd_plot(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
     """The mean squared displacement with its fits. Lags with few pairs are paler."""
-    table, view = analysis.msd[analysis.msd["msd"] > 0], analysis.tracks.calibration
-    ax.set(xlabel=f"lag ({view.time_label})", ylabel=f"MSD ({view.length_label}²)")
+    table, calibration = analysis.msd[analysis.msd["msd"] > 0], analysis.tracks.calibration
+    ax.set(xlabel=f"lag ({calibration.time_label})", ylabel=f"MSD ({calibration.length_label}²)")
     if len(table):
         ax.scatter(
             table["time"],
@@ -42,7 +42,7 @@ def msd_plot(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
 @plot()
 def displacement_histograms(analysis: Analysis, axis: str = "x", *, ax: Axes = NEW_AXES) -> Axes:
     """Displacements since the start at three times, each with the Gaussian of its variance."""
-    table, view, frames = (
+    table, calibration, frames = (
         analysis.spreading.displacements,
         analysis.tracks.calibration,
         analysis.spreading.sigma["frame"],
@@ -50,14 +50,14 @@ def displacement_histograms(analysis: Analysis, axis: str = "x", *, ax: Axes = N
     for k, frame in enumerate(np.unique(np.quantile(frames, [0.08, 0.3, 0.7], method="lower")) if len(frames) else ()):
         rows = table[table["frame"] == frame]
         if (spread := rows[axis].std()) > 1e-9 * abs(rows[axis].mean()):
-            label = f"{readable(rows['time'].mean())} {view.time_label}"
+            label = f"{readable(rows['time'].mean())} {calibration.time_label}"
             ax.stairs(*np.histogram(rows[axis], 20, density=True), color=f"C{k}", label=label)
             x = np.linspace(-3, 3, 60)
             ax.plot(
                 rows[axis].mean() + spread * x, np.exp(-(x**2) / 2) / (2.5066 * spread), ":", color=f"C{k}", linewidth=1
             )
             ax.legend()
-    ax.set(xlabel=f"displacement along {axis} ({view.length_label})", ylabel="density")
+    ax.set(xlabel=f"displacement along {axis} ({calibration.length_label})", ylabel="density")
     return ax
 
 
@@ -106,13 +106,15 @@ def wound_outline(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
 @plot()
 def kymograph(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
     """Density across the scratch through time, with the fronts."""
-    wound, view = analysis.wound, analysis.tracks.calibration
+    wound, calibration = analysis.wound, analysis.tracks.calibration
     assert wound is not None
     grid = wound.kymograph.pivot_table("density", "time", "position")
     mesh = ax.pcolormesh(grid.columns, grid.index, grid.to_numpy(), shading="nearest", rasterized=True)
     for front in "front_low", "front_high":
         ax.plot(wound.table[front], wound.table["time"], color="white", linewidth=1)
-    ax.figure.colorbar(mesh, ax=ax, label=f"cells per {view.length_label}²")
-    ax.set(xlabel=f"position across the scratch ({view.length_label})", ylabel=f"time ({view.time_label})")
+    ax.figure.colorbar(mesh, ax=ax, label=f"cells per {calibration.length_label}²")
+    ax.set(
+        xlabel=f"position across the scratch ({calibration.length_label})", ylabel=f"time ({calibration.time_label})"
+    )
     ax.invert_yaxis()
     return ax

@@ -12,6 +12,7 @@ from cellmotion.core.errors import require
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.files import written_whole
 from cellmotion.core.movie import Movie
+from cellmotion.core.outlines import Outlines
 from cellmotion.core.progress import progress
 from cellmotion.core.tracks import Tracks
 from cellmotion.plots.frames import Display
@@ -33,19 +34,30 @@ class Overlay:
         self.display, self.tracks = Display(movie, longest_side), tracks
         self.xy = ((tracks.pixels - movie.offset)[:, :-3:-1] + 0.5) * self.display.zoom - 0.5
         self.rows_in, self.family = tracks.frame_rows(), tracks.families[1]
+        self.label, self.corner = tracks.label, movie.offset[-2:]
+
+    def _outlines(self, frame: int) -> dict[int, list[np.ndarray]]:
+        """The rings of each label. A volume is seen from above."""
+        if (labels := self.tracks.labels) is None or frame >= len(labels):
+            return {}
+        return dict(Outlines.of(labels[frame] if labels.ndim == 3 else labels[frame].max(axis=0)).by_object())
 
     def picture(self, frame: int) -> Image.Image:
         from PIL import ImageDraw
 
         picture, tracks = self.display.picture(frame).convert("RGB"), self.tracks
         pen = ImageDraw.Draw(picture)
+        outlined = self._outlines(frame)
         for row in self.rows_in.get(frame, ()):
             own = tracks.index[row]
             colour = _COLOURS[self.family[own] % len(_COLOURS)]
             pen.line(self.xy[max(row - _TAIL, tracks.starts[own]) : row + 1].ravel().tolist(), colour)
             pen.circle(self.xy[row].tolist(), 2.5, None if tracks.filled[row] else colour, colour)
-        view = tracks.calibration
-        clock = f"{frame * view.frame_interval:g} {view.time_unit}" if view.frame_interval else f"frame {frame}"
+            for ring in outlined.get(self.label[row], ()):
+                pen.polygon(((ring - self.corner)[:, ::-1] * self.display.zoom - 0.5).ravel().tolist(), outline=colour)
+        movie = self.display.movie
+        unit = movie.calibration.time_unit
+        clock = f"{movie.time_of(frame):.5g} {unit}" if movie.calibration.frame_interval else f"frame {frame}"
         pen.text((8, 6), clock, "white", font_size=14)
         return picture
 

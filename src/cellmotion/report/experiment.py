@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cellmotion.report.page import Card, Fact, Page, Section
+from cellmotion.report.page import Fact, Page, PageLink, Section
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,10 +48,10 @@ def index_page(title: str, movies: Sequence[Outcome], thumbnail: str, comparison
     flagged = [one for one in movies if one.flags]
     sections = []
     if comparison:
-        link = Card("Open the comparison", f"{comparison}/report.html")
+        link = PageLink("Open the comparison", f"{comparison}/report.html")
         sections.append(Section("Conditions", "Movies that failed are left out." if failed else "", cards=[link]))
     if failed:
-        cards = [Card(one.name, text=_group(one), warnings=[f"Failed: {one.error}"]) for one in failed]
+        cards = [PageLink(one.name, text=_group(one), warnings=[f"Failed: {one.error}"]) for one in failed]
         sections.append(Section("Failures", "Mend the cause and run again: finished movies are kept.", cards=cards))
     if cards := [_card(one, thumbnail) for one in movies if not one.error]:
         sections.append(Section("Movies", "Each picture shows the tracks, and leads to the report.", cards=cards))
@@ -63,7 +63,7 @@ def _group(movie: Outcome) -> str:
     return f"{movie.condition}, replicate {movie.replicate}" if movie.condition else ""
 
 
-def _card(movie: Outcome, thumbnail: str) -> Card:
+def _card(movie: Outcome, thumbnail: str) -> PageLink:
     parts = [_group(movie), f"{movie.summary['frames']} frames", f"{movie.summary['tracks']:,} tracks"]
     folder, text = movie.folder.name, " · ".join(filter(None, parts))
-    return Card(movie.name, f"{folder}/report.html", f"{folder}/{thumbnail}", text, movie.flags)
+    return PageLink(movie.name, f"{folder}/report.html", f"{folder}/{thumbnail}", text, movie.flags)

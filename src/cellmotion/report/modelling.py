@@ -5,8 +5,8 @@ from __future__ import annotations
 from cellmotion.core.files import file_names
 from cellmotion.core.readable import readable_row
 from cellmotion.core.tracks import Tracks
-from cellmotion.inference.problem import Fit
 from cellmotion.inference.ranking import Ranking
+from cellmotion.inference.result import Fit
 from cellmotion.plots.basic import histogram
 from cellmotion.plots.modelling import check_plot
 from cellmotion.plots.tracks import track_map

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cellmotion.motion.analysis import Analysis
+from cellmotion.analyses.analysis import Analysis
 from cellmotion.plots.basic import curves, histogram
 from cellmotion.plots.motion import displacement_histograms, flow_plot, kymograph, msd_plot, wound_outline
 from cellmotion.plots.tracks import origin_plot, track_map
@@ -10,13 +10,13 @@ from cellmotion.report.page import Fact, Picture, Section
 
 
 def headline(analysis: Analysis) -> list[Fact]:
-    view, cells, frames = analysis.tracks.calibration, analysis.per_track, analysis.per_frame
+    calibration, cells, frames = analysis.tracks.calibration, analysis.per_track, analysis.per_frame
     return [
         Fact("Cells in a frame", int(frames["count"].median()) if len(frames) else 0),
         Fact("Tracks", len(cells)),
         Fact("Divisions", int(cells["divides"].sum())),
-        Fact("Median duration", cells["duration"].median(), view.time_label),
-        Fact("Median speed", cells["speed"].median(), view.speed_label),
+        Fact("Median duration", cells["duration"].median(), calibration.time_label),
+        Fact("Median speed", cells["speed"].median(), calibration.speed_label),
         Fact("Median straightness", cells["straightness"].median()),
     ]
 
@@ -49,8 +49,8 @@ def _tracks(analysis: Analysis) -> Section:
 
 
 def _displacement(analysis: Analysis) -> Section:
-    view, sigma = analysis.tracks.calibration, analysis.spreading.sigma
-    length, time = view.length_label, view.time_label
+    calibration, sigma = analysis.tracks.calibration, analysis.spreading.sigma
+    length, time = calibration.length_label, calibration.time_label
     meanings = {
         ("furth", "D"): ("Diffusion coefficient", f"{length}²/{time}"),
         ("furth", "P"): ("Persistence time", time),
@@ -119,13 +119,13 @@ def _together(analysis: Analysis) -> Section:
 
 
 def _wound(analysis: Analysis) -> Section:
-    wound, view = analysis.wound, analysis.tracks.calibration
+    wound, calibration = analysis.wound, analysis.tracks.calibration
     if wound is None:
         return Section("Wound", "No wound was found in this field.")
-    length, profile, two_edges = view.length_label, wound.profile, all(wound.band.sheets)
-    facts = [Fact("Closure rate", wound.rates["closure_rate"], view.speed_label)] * two_edges + [
-        Fact("Speed of a front", wound.rates["front_speed"], view.speed_label),
-        Fact("Area closed", wound.rates["area_rate"], f"{length}²/{view.time_label}"),
+    length, profile, two_edges = calibration.length_label, wound.profile, all(wound.band.sheets)
+    facts = [Fact("Closure rate", wound.rates["closure_rate"], calibration.speed_label)] * two_edges + [
+        Fact("Speed of a front", wound.rates["front_speed"], calibration.speed_label),
+        Fact("Area closed", wound.rates["area_rate"], f"{length}²/{calibration.time_label}"),
         Fact("Angle from the x axis", round(wound.band.angle) % 180, "degrees"),
     ]
     size, unit = ("width", length) if two_edges else ("area", f"{length}²")
@@ -142,7 +142,7 @@ def _wound(analysis: Analysis) -> Section:
             Picture(
                 "wound_profile",
                 "Motion behind the front.",
-                curves(profile["distance"], series, f"distance from the edge ({length})", view.speed_label),
+                curves(profile["distance"], series, f"distance from the edge ({length})", calibration.speed_label),
             ),
         ],
     )

@@ -10,12 +10,13 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.readable import readable
+from cellmotion.core.spelling import as_options
 from cellmotion.core.version import __version__
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_UNIT_OF = {"length_unit": "pixel_size", "time_unit": "frame_interval"}
+_UNIT_OF = {"length_unit": ["pixel_size"], "time_unit": ["frame_interval", "frame_times"]}
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Card:
+class PageLink:
     """A way to another page. `link` and `image` are paths relative to this one."""
 
     title: str
@@ -55,7 +56,7 @@ class Section:
     facts: list[Fact] = field(default_factory=list)
     table: pd.DataFrame | None = None
     pictures: list[Picture] = field(default_factory=list)
-    cards: list[Card] = field(default_factory=list)
+    cards: list[PageLink] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -84,9 +85,9 @@ def render_page(page: Page, svgs: Mapping[str, bytes], notices: list[str], setti
         return Markup(files("cellmotion.report").joinpath("assets", name).read_text(encoding="utf-8"))
 
     # These are the units of two options. Shown alone, they would pass for the data's.
-    idle = {unit for unit, size in _UNIT_OF.items() if settings.get(size) is None}
+    idle = {unit for unit, sizes in _UNIT_OF.items() if not any(map(settings.get, sizes))}
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["readable"] = readable
+    environment.filters |= {"readable": readable, "as_options": as_options}
     return environment.from_string(str(asset("page.html"))).render(
         page=page,
         images={name: data_url(svg, "image/svg+xml") for name, svg in svgs.items()},

@@ -6,13 +6,17 @@ import base64
 import gzip
 import io
 from collections.abc import Sequence
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.movie import Movie
+from cellmotion.core.outlines import Outlines
 from cellmotion.core.progress import progress
+from cellmotion.core.relabelling import relabelled
+from cellmotion.core.rows import expand_ranges
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import norms
 from cellmotion.motion.kinematics import velocities
@@ -23,10 +27,12 @@ if TYPE_CHECKING:
     from PIL import Image
 
 PICTURE_BYTES = 11_000_000
+OUTLINE_BYTES = 6_000_000
 MOST_FRAMES = 400
 MOST_ROWS = 600_000
 MOST_DOUBTS = 40
 _FULL = 65535
+_FEWEST_CORNERS = 8
 
 
 def player_data(
@@ -37,20 +43,19 @@ def player_data(
     stride = max(-(-len(frames) // MOST_FRAMES), -(-len(tracks) // MOST_ROWS), 1)
     frames = frames[::stride]
     shown = np.isin(tracks.frame, frames)
-    speed, tracks = norms(velocities(tracks))[shown], tracks.take(shown)
-    view = tracks.calibration
+    speed, tracks = norms(velocities(tracks))[shown], tracks if shown.all() else tracks.take(shown)
+    calibration = tracks.calibration
     corner, far_corner = tracks.bounds[:, :-3:-1]
     size = np.where(far_corner > corner, far_corner - corner, 1.0)
     if movie:  # a pixel's centre lies half a pixel inside the picture
-        corner = corner - view.spacing(2)[::-1] / 2
+        corner = corner - calibration.spacing(2)[::-1] / 2
     xy = tracks.position[:, :-3:-1] - corner
     low = xy.min(axis=0, initial=0)
     span = np.maximum(xy.max(axis=0, initial=0) - low, size)
     x, y = ((xy - low) / span * _FULL).T
     fastest = float(np.nanmax(speed, initial=0)) or 1.0
     place = np.searchsorted(frames, tracks.frame)
-    times = frames * view.interval
-    times[place] = tracks.times
+    times = movie.time_of(frames) if movie else tracks.clock.at(frames)
     columns = {
         "x": x,
         "y": y,
@@ -60,11 +65,13 @@ def player_data(
         "confidence": np.nan_to_num(tracks.confidence * 100, nan=101),
     }
     spacing = np.sqrt(np.prod(size) * len(frames) / max(len(tracks), 1))
-    sizes = tracks.numeric().get("diameter", np.zeros(0))
+    sizes = tracks.diameters()
     data = {
         "frames": frames.tolist(),
         "times": times.tolist(),
         "pictures": _pictures(movie, frames.tolist(), workers) if movie else [],
+        "outlines": _outlines(tracks, frames.tolist(), workers),
+        "pixel": calibration.spacing(2)[::-1].tolist(),
         "columns": {name: _packed(values) for name, values in columns.items()},
         "ids": tracks.ids.tolist(),
         "starts": tracks.starts.tolist(),
@@ -75,8 +82,8 @@ def player_data(
         "span": span.tolist(),
         "radius": float(np.nanmedian(sizes) * 0.4 if np.isfinite(sizes).any() else min(spacing / 8, size.max() / 100)),
         "fastest": fastest,
-        "lengthUnit": view.length_label,
-        "timeUnit": view.time_label,
+        "lengthUnit": calibration.length_label,
+        "timeUnit": calibration.time_label,
         "note": f"To keep this page small, it shows one frame in {stride}." if stride > 1 else "",
     }
     if corrections is not None:
@@ -88,6 +95,34 @@ def player_data(
 def _packed(values: np.ndarray) -> str:
     steps = np.diff(np.rint(values.astype(float)).astype("<u2"), prepend=np.uint16(0))
     return base64.b64encode(gzip.compress(steps.astype("<u2").tobytes(), 4, mtime=0)).decode()
+
+
+def _outlines(tracks: Tracks, frames: list[int], workers: Workers) -> list[str]:
+    """For each frame: the number of rings; each one's cell and number of corners; and all corners' x, and then y.
+
+    A cell is named by its place among the rows of its frame. A volume is seen from above.
+    """
+    if tracks.labels is None or tracks.with_role("drift") or max(tracks.labels.shape[-2:]) >= _FULL or not frames:
+        return []
+    place = np.zeros(len(tracks), np.int64)
+    for rows in tracks.frame_rows().values():
+        place[rows] = np.arange(1, len(rows) + 1)
+    labels, allowance = relabelled(tracks, place * (place < _FULL)), OUTLINE_BYTES / len(frames)
+
+    def encode(frame: int) -> str:
+        image = labels[frame] if frame < len(labels) else np.zeros((1, 1), np.uint16)
+        outlines = Outlines.of(image if image.ndim == 2 else image.max(axis=0))
+        sizes = np.diff(outlines.starts)[:_FULL]
+        for every in (2**k for k in count()):  # with fewer corners, until the frame fits
+            counts = np.minimum(np.maximum(sizes // every, np.minimum(sizes, _FEWEST_CORNERS)), _FULL)
+            ring, rank = expand_ranges(np.zeros_like(counts), counts)
+            y, x = outlines.corners[outlines.starts[ring] + rank * sizes[ring] // counts[ring]].T
+            text = _packed(np.r_[len(counts), outlines.value[: len(counts)] - 1, counts, x, y])
+            if len(text) <= allowance or counts.max(initial=0) <= _FEWEST_CORNERS:
+                break
+        return text
+
+    return list(progress(ordered_map(encode, frames, workers), "Packing the outlines", len(frames)))
 
 
 def _doubts(tracks: Tracks) -> list[list[int]]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.progress import progress
@@ -14,8 +15,8 @@ from cellmotion.core.settings import Settings, setting
 from cellmotion.motion.per_track import per_track
 from cellmotion.study.classifiers import METHODS, Learned
 from cellmotion.study.features import track_features
-from cellmotion.study.footing import Sample
 from cellmotion.study.labelling import long_tracks, predictions, saved_classifier
+from cellmotion.study.samples import Sample
 from cellmotion.study.validation import Validation, balanced_accuracy, deal_folds, shuffled_labels, training_rows
 
 if TYPE_CHECKING:
@@ -26,8 +27,10 @@ _CURVE_SHARES = (0.1, 0.3, 0.6, 1.0)
 _WORTH_THREADS = 2000  # tracks
 
 
-@dataclass(frozen=True)
-class Classification:
+@dataclass(frozen=True, repr=False)
+class Classification(Displayed):
+    """How well the conditions can be told apart."""
+
     scores: pd.DataFrame
     """For tracks and for movies: balanced accuracy, that with shuffled labels, and the p-value between them."""
     held_out: str
@@ -41,8 +44,17 @@ class Classification:
     model: dict[str, Any]
     """Trained on everything, for `label_tracks`."""
 
+    def _headline(self) -> str:
+        accuracy = self.scores["balanced_accuracy"].iloc[0]
+        return f"{', '.join(self.model['classes'])}, balanced accuracy {accuracy:.2f} a track"
+
+    def _preview(self) -> pd.DataFrame:
+        return self.scores
+
 
 class Classifier(Settings):
+    """How to learn the conditions from tracks."""
+
     method: Literal["features", "cnn"] = setting("features", "features, or cnn (Yiu's; needs the train extra).")
     split_path: Literal["median"] | float | None = setting(
         None, "Divide each condition into local and distant tracks at this path length, or at the median."
@@ -60,7 +72,7 @@ class Classifier(Settings):
         labels, classes = pd.factorize(table["class"], sort=True)
         if len(classes) < 2 or np.bincount(labels).min() < _FEWEST_TRACKS:
             raise InputError(
-                f"Classifying needs two classes of {_FEWEST_TRACKS} tracks. Add movies, or lower --min-points."
+                f"Classifying needs two classes of {_FEWEST_TRACKS} tracks. Add movies, or lower `min_points`."
             )
         inputs = np.concatenate([method.inputs(tracks) for _, tracks in kept])
         fold, held_out = deal_folds(table, labels, rng)
@@ -126,7 +138,7 @@ class Classifier(Settings):
         import pandas as pd
 
         if not kept:
-            raise InputError(f"No track has {self.min_points} points. Lower --min-points.")
+            raise InputError(f"No track has {self.min_points} points. Lower `min_points`.")
         parts = [
             per_track(tracks)[["track", "path"]].assign(
                 family=tracks.families[1], movie=sample.name, replicate=sample.replicate, **{"class": sample.condition}

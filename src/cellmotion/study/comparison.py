@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.calibration import Calibration
+from cellmotion.core.columns import Column
+from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.notices import notify
@@ -14,7 +17,7 @@ from cellmotion.core.progress import progress
 from cellmotion.core.settings import Settings, setting
 from cellmotion.motion.per_track import per_track
 from cellmotion.motion.wound.healing import find_wound
-from cellmotion.study.footing import Sample
+from cellmotion.study.samples import Sample
 from cellmotion.study.shape import ShapeTest, compare_shapes
 from cellmotion.study.statistics import effect, holm, shared_replicates
 
@@ -26,8 +29,10 @@ WOUND_MEASURE = "front_speed"
 _CONTROLS = ("control", "ctrl", "ctl", "untreated", "vehicle", "dmso", "wild type", "wildtype", "wt")
 
 
-@dataclass(frozen=True)
-class Comparison:
+@dataclass(frozen=True, repr=False)
+class Comparison(Displayed):
+    """How each condition differs from the reference."""
+
     conditions: list[str]
     """The reference first."""
     effects: pd.DataFrame
@@ -37,13 +42,23 @@ class Comparison:
     """Each track's, or for a wound each movie's."""
     calibration: Calibration
     topology: ShapeTest | None
+    column_types: Mapping[str, Column]
+    """Of the measured columns, whose means over a track can be compared too."""
+
+    def _headline(self) -> str:
+        return f"{', '.join(self.conditions[1:])} against {self.conditions[0]}, {len(self.effects)} tests"
+
+    def _preview(self) -> pd.DataFrame:
+        return self.effects
 
     def unit(self, measure: str) -> str:
-        view = self.calibration
+        calibration = self.calibration
+        if measure.startswith("mean_") and (column := self.column_types.get(measure.removeprefix("mean_"))):
+            return calibration.label_of(column.dimension)
         if measure.endswith("speed") or measure.startswith("velocity"):
-            return view.speed_label
+            return calibration.speed_label
         lengths, times = ("path", "displacement"), ("duration", "cycle_time", "division_time")
-        return view.length_label if measure in lengths else view.time_label if measure in times else ""
+        return calibration.length_label if measure in lengths else calibration.time_label if measure in times else ""
 
     def label(self, measure: str) -> str:
         name = {"mean_cos_turn": "persistence (cosine of turns)"}.get(measure, measure.replace("_", " "))
@@ -51,6 +66,8 @@ class Comparison:
 
 
 class Comparer(Settings):
+    """What to compare between conditions."""
+
     reference: str | None = setting(None, "The condition to compare with. Default: the control, or the first.")
     measures: Names | None = setting(
         None, f"Columns of per_track.csv. Default: {', '.join(DEFAULT_MEASURES)}, and {WOUND_MEASURE} of wounds."
@@ -72,7 +89,7 @@ class Comparer(Settings):
             notify(f"No wound was found in {len(samples) - wounds.sum()} movies, which give no {WOUND_MEASURE}.")
         if lacking := [name for name in conditions if name not in set(values["condition"])]:
             raise InputError(
-                f"The condition {lacking[0]} has no track of {self.min_points} points. Lower --min-points."
+                f"The condition {lacking[0]} has no track of {self.min_points} points. Lower `min_points`."
             )
         grouped = values.groupby(["measure", "condition", "replicate"], sort=False)["value"]
         replicates = grouped.agg(value="mean", count="size").reset_index()
@@ -93,7 +110,15 @@ class Comparer(Settings):
         if (replicates.groupby("condition")["replicate"].nunique() < 2).any():
             notify("A condition with one replicate is described and not tested: its cells are no independent repeats.")
         shapes = compare_shapes(samples, conditions, self.subsample, workers) if self.topology else None
-        return Comparison(conditions, effects, replicates, values, samples[0].tracks.calibration, shapes)
+        return Comparison(
+            conditions,
+            effects,
+            replicates,
+            values,
+            samples[0].tracks.calibration,
+            shapes,
+            samples[0].tracks.column_types,
+        )
 
     def _conditions(self, samples: list[Sample]) -> list[str]:
         names = list(dict.fromkeys(sample.condition for sample in samples))

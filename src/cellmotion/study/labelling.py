@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellmotion.core.conversion import in_units
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.version import FORMAT_VERSION, refuse_newer
-from cellmotion.motion.kinematics import at_interval, interval_of
+from cellmotion.motion.sampling import at_interval, interval_of
 from cellmotion.study.classifiers import METHODS, Learned
-from cellmotion.study.footing import SAME_INTERVAL, in_units
+from cellmotion.study.samples import SAME_INTERVAL
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,7 +58,7 @@ def label_tracks(model: dict[str, Any], tracks: Tracks) -> tuple[pd.DataFrame, p
     """The tracks are first brought to the units and the frame interval that the model learned from."""
     import pandas as pd
 
-    with reading("the classifier", "Give the classifier.json that 'cellmotion classify' wrote."):
+    with reading("the classifier", "Give the classifier.json that `cm.classify` wrote."):
         refuse_newer(model["format_version"], "The classifier")
         tracks = at_interval(in_units(tracks, model["length_unit"], model["time_unit"]), model["interval"])
         if tracks.ndim != model["ndim"] or abs(interval_of(tracks) / model["interval"] - 1) > SAME_INTERVAL:

@@ -12,7 +12,7 @@ from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.progress import progress
 from cellmotion.core.tracks import Tracks
 from cellmotion.motion.per_frame import per_frame
-from cellmotion.topology.clouds import CloudOptions, default_scales
+from cellmotion.topology.clouds import CloudSettings, default_scales
 from cellmotion.topology.crocker import compute_crocker
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def classify_populations(
         raise InputError("Give a label for each movie, with two or more classes of at least 5 movies.")
     picks = [np.linspace(0, len(np.unique(m.frame)) - 1, _FRAMES).astype(int) for m in movies]
     clouds = [
-        CloudOptions().clouds(m.take(np.isin(m.frame, np.unique(m.frame)[p])))
+        CloudSettings().clouds(m.take(np.isin(m.frame, np.unique(m.frame)[p])))
         for m, p in zip(movies, picks, strict=True)
     ]
     shared = default_scales(clouds) if scales is None else scales

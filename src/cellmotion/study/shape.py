@@ -12,7 +12,7 @@ import numpy as np
 from cellmotion.core.executor import Workers
 from cellmotion.core.notices import notify
 from cellmotion.motion.collective import mean_spacing
-from cellmotion.study.footing import Sample
+from cellmotion.study.samples import Sample
 from cellmotion.study.statistics import holm, shared_replicates
 from cellmotion.topology.clouds import Clouds
 from cellmotion.topology.crocker import compute_crocker

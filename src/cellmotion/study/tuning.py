@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from cellmotion.core.errors import InputError, require
-from cellmotion.core.executor import Workers, ordered_map
+from cellmotion.core.executor import Workers, distributed_map
 from cellmotion.core.parsing import NamedRanges
 from cellmotion.core.progress import progress
 from cellmotion.core.settings import Settings, setting
@@ -33,6 +33,8 @@ class Span:
 
 
 class Search(Settings):
+    """Which settings to try."""
+
     method: Literal["grid", "cmaes"] = setting("grid", "grid, or cmaes (needs the tune extra).")
     search: NamedRanges | None = setting(
         None, "What to vary, as max_distance=10:40,memory. Default: every setting with a usual range."
@@ -59,10 +61,10 @@ class Search(Settings):
             count += 1
         if size(count) > max(4 * self.trials, 256):
             raise InputError(
-                f"A grid over {len(space)} settings is too large. Give --method cmaes, or a shorter --search."
+                f"A grid over {len(space)} settings is too large. Give `method='cmaes'`, or a shorter `search`."
             )
         grid = [dict(zip(space, values, strict=True)) for values in product(*(s.levels(count) for s in space.values()))]
-        yield from zip(grid, ordered_map(loss, grid, workers), strict=True)
+        yield from zip(grid, distributed_map(loss, grid, workers), strict=True)
 
     def _evolve(
         self, loss: Callable[[dict[str, Any]], float], space: Mapping[str, Span], workers: Workers
@@ -74,7 +76,7 @@ class Search(Settings):
             for done in range(0, self.trials, _POPULATION):
                 asked = [study.ask(ranges) for _ in range(min(_POPULATION, self.trials - done))]
                 tried = [{name: space[name].rounded(value) for name, value in a.params.items()} for a in asked]
-                for trial, values, result in zip(asked, tried, ordered_map(loss, tried, workers), strict=True):
+                for trial, values, result in zip(asked, tried, distributed_map(loss, tried, workers), strict=True):
                     study.tell(trial, min(result, 1e300))
                     yield values, result
 
@@ -102,11 +104,11 @@ def space_of(algorithms: list[Settings], asked: Mapping[str, Any] | None, usual:
     space = {}
     for name, given in asked.items():
         if name not in fields:
-            raise InputError(f"--search names '{name}', which is no setting here. Choose from: {', '.join(fields)}.")
+            raise InputError(f"`search` names '{name}', which is no setting here. Choose from: {', '.join(fields)}.")
         if not (ends := given or ranges.get(name)):
-            raise InputError(f"'{name}' has no usual range. Give one, as --search {name}=LOW:HIGH.")
+            raise InputError(f"'{name}' has no usual range. Give one, as `search='{name}=LOW:HIGH'`.")
         low, high = sorted(np.array(ends, float).tolist())
         space[name] = Span(low, high, whole=fields[name][0].annotation in (int, int | None, bool, bool | None))
     if not space:
-        raise InputError("Every setting is fixed, so there is nothing to tune. Leave some out, or give --search.")
+        raise InputError("Every setting is fixed, so there is nothing to tune. Leave some out, or give `search`.")
     return space

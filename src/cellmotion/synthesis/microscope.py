@@ -6,6 +6,8 @@ import numpy as np
 
 from cellmotion.core import units
 from cellmotion.core.calibration import Calibration
+from cellmotion.core.clock import Clock
+from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
 from cellmotion.core.movie import Movie
 from cellmotion.core.parsing import Range
@@ -20,16 +22,23 @@ _CONDENSED = 0.78  # a nucleus is this much narrower, and as much denser, around
 _STEPS_PER_DIAMETER = 4
 
 
-@dataclass(frozen=True)
-class Filmed:
+@dataclass(frozen=True, repr=False)
+class SyntheticMovie(Displayed):
+    """A rendered movie with its exact truth."""
+
     movie: Movie
     masks: Movie
     """Label k + 1 is the row of `truth` whose detection is k."""
     truth: Tracks
     """Where each cell is in the movie, stage jitter included."""
 
+    def _headline(self) -> str:
+        return f"{len(self.movie)} frames of {' x '.join(map(str, self.movie.shape))}, {len(self.truth.ids)} tracks"
+
 
 class Microscope(Settings):
+    """How nuclei look, and what the optics and the camera add."""
+
     diameter: float = setting(16, "Mean width of a nucleus, in pixels.", ge=2, le=500)
     variety: float = setting(
         1.0, "How much nuclei differ in shape, texture and brightness; 0 for not at all.", ge=0, le=3
@@ -42,7 +51,7 @@ class Microscope(Settings):
     bleaching: float = setting(0.004, "Share of the signal that fades with each frame.", ge=0, lt=1)
     jitter: float = setting(0.3, "Standard deviation of the stage's error in each frame, in pixels.", ge=0)
 
-    def film(self, tracks: Tracks, rng: np.random.Generator) -> Filmed:
+    def film(self, tracks: Tracks, rng: np.random.Generator) -> SyntheticMovie:
         """Frames are rendered on demand, and come out the same in any order."""
         truth, shape = self._placed(tracks)
         spacing = truth.calibration.spacing(truth.ndim)
@@ -69,35 +78,44 @@ class Microscope(Settings):
             counts = expose(light * (haze + signal), self.read_noise, np.random.default_rng(seeds[k]))
             return np.rint(counts + _CAMERA_OFFSET).clip(0, 2**16 - 1).astype(np.uint16)[None]
 
-        movie = Movie(read=image, frames=frames, shape=shape, calibration=truth.calibration, name="synthetic")
+        clock = (
+            None if truth.time is None else Clock(np.array(frames), truth.clock.at(frames), truth.calibration.interval)
+        )
+        movie = Movie(
+            read=image, frames=frames, shape=shape, calibration=truth.calibration, clock=clock, name="synthetic"
+        )
         masks = replace(movie, read=lambda frame: painted(frame)[1][None])
-        return Filmed(movie, masks, replace(truth, calibration=movie.calibration))
+        return SyntheticMovie(movie, masks, replace(truth, calibration=movie.calibration))
 
     def _placed(self, tracks: Tracks) -> tuple[Tracks, tuple[int, ...]]:
         """The tracks inside an image that starts at 0, and its shape."""
-        view = tracks.calibration
-        if view.pixel_size is None and view.length_unit != units.PIXEL:
+        calibration = tracks.calibration
+        if calibration.pixel_size is None and calibration.length_unit != units.PIXEL:
             steps = np.linalg.norm(np.diff(tracks.position, axis=0)[tracks.steps], axis=1)
             usual = float(np.mean(steps)) if steps.any() else 1.0
             pixel = float(f"{usual * _STEPS_PER_DIAMETER / self.diameter:.2g}")
-            view = replace(view, pixel_size=(pixel,) * tracks.ndim)
-        spacing, (low, high) = view.spacing(tracks.ndim), tracks.bounds
-        if view.field is None:
+            calibration = replace(calibration, pixel_size=(pixel,) * tracks.ndim)
+        spacing, (low, high) = calibration.spacing(tracks.ndim), tracks.bounds
+        if calibration.field is None:
             low, high = low - self.diameter * spacing[-1], high + self.diameter * spacing[-1]
         shape = tuple(np.rint((high - low) / spacing).astype(int).tolist())
         if np.prod(shape, dtype=float) > MOST_PIXELS:
-            raise InputError(f"The image would be {shape} pixels. Give a smaller --size, or a larger --pixel-size.")
-        view = Calibration(view.pixel_size, view.frame_interval, view.length_unit, view.time_unit)
-        return replace(tracks, position=tracks.position - low, calibration=view), shape
+            raise InputError(f"The image would be {shape} pixels. Give a smaller `size`, or a larger `pixel_size`.")
+        calibration = Calibration(
+            calibration.pixel_size, calibration.frame_interval, calibration.length_unit, calibration.time_unit
+        )
+        return replace(tracks, position=tracks.position - low, calibration=calibration, labels=None), shape
 
     def _nuclei(self, truth: Tracks, rng: np.random.Generator) -> Nuclei:
         """Each row's looks. Daughters take after their mother, and every nucleus turns slowly."""
-        looks = Nuclei.random(len(truth.ids), self.diameter, self.variety, rng)
+        appearance = Nuclei.random(len(truth.ids), self.diameter, self.variety, rng)
         last, first = truth.lineage_links
         for k in np.argsort(truth.frame[first], kind="stable"):
             mother, daughter = truth.index[last[k]], truth.index[first[k]]
-            looks.brightness[daughter] = looks.brightness[mother] ** 0.8 * rng.lognormal(0, 0.12 * self.variety)
-        nuclei = looks.take(truth.index)
+            appearance.brightness[daughter] = appearance.brightness[mother] ** 0.8 * rng.lognormal(
+                0, 0.12 * self.variety
+            )
+        nuclei = appearance.take(truth.index)
         dividing = np.isin(truth.track[last], truth.mothers)
         condensed = np.ones(len(truth))
         condensed[np.r_[last[dividing], first[dividing]]] = _CONDENSED

@@ -68,8 +68,8 @@ def paint(
     volume = (1,) * (3 - len(shape)) + tuple(shape)
     light, labels = np.zeros(volume, np.float32), np.zeros(volume, np.int32)
     centres = np.c_[np.zeros((len(centres), 3 - len(shape))), centres]
-    looks = np.c_[nuclei.radius, nuclei.elongation, nuclei.angle, nuclei.brightness, nuclei.dome, nuclei.grain]
-    _paint(light, labels, centres, looks, nuclei.outline, nuclei.texture, textures, float(depth_scale))
+    appearance = np.c_[nuclei.radius, nuclei.elongation, nuclei.angle, nuclei.brightness, nuclei.dome, nuclei.grain]
+    _paint(light, labels, centres, appearance, nuclei.outline, nuclei.texture, textures, float(depth_scale))
     return light.reshape(shape), labels.reshape(shape)
 
 
@@ -78,7 +78,7 @@ def _paint(
     light: np.ndarray,
     labels: np.ndarray,
     centres: np.ndarray,
-    looks: np.ndarray,
+    appearance: np.ndarray,
     outlines: np.ndarray,
     texture: np.ndarray,
     textures: np.ndarray,
@@ -88,13 +88,13 @@ def _paint(
     nearest = np.ones(light.shape, np.float32)
     for n in range(len(centres)):
         radius, stretch, brightness, dome, grain = (
-            looks[n, 0],
-            np.sqrt(looks[n, 1]),
-            looks[n, 3],
-            looks[n, 4],
-            looks[n, 5],
+            appearance[n, 0],
+            np.sqrt(appearance[n, 1]),
+            appearance[n, 3],
+            appearance[n, 4],
+            appearance[n, 5],
         )
-        cos, sin = np.cos(looks[n, 2]), np.sin(looks[n, 2])
+        cos, sin = np.cos(appearance[n, 2]), np.sin(appearance[n, 2])
         cz, cy, cx = centres[n, 0], centres[n, 1], centres[n, 2]
         reach = 1.2 * radius * stretch + 1
         for z in range(max(int(cz - radius / depth_scale), 0), min(int(cz + radius / depth_scale) + 2, depth)):

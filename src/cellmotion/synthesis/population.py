@@ -35,7 +35,7 @@ class Population(Settings):
     def grow(self, diameter: float, rng: np.random.Generator) -> Tracks:
         """The tracks of the cells in view. Cells push apart when nearer than `diameter`."""
         if len(self.size) not in (2, 3):
-            raise InputError("--size needs 2 or 3 numbers, such as 384x512.")
+            raise InputError("`size` needs 2 or 3 numbers, such as 384x512.")
         last_pixel = np.array(self.size) - 1
         low, high = np.full(len(last_pixel), -_MARGIN * diameter), last_pixel + _MARGIN * diameter
         position = self._seed(low, high, diameter, rng)
@@ -48,7 +48,7 @@ class Population(Settings):
             total += len(position)
             if total + len(position) * (self.frames - frame - 1) > MOST_ROWS:
                 raise InputError(
-                    f"That would be over {MOST_ROWS:,} cell positions. Lower --count, --frames or --mitosis."
+                    f"That would be over {MOST_ROWS:,} cell positions. Lower `count`, `frames` or `mitosis`."
                 )
             fate = rng.random(len(position))
             divides = (fate < rng.uniform(*self.mitosis, len(fate))) & (age >= _REFRACTORY_FRAMES)
@@ -75,13 +75,13 @@ class Population(Settings):
         """Exactly the asked number of cells in view, and as dense a rim around it."""
         count = int(rng.integers(int(self.count[0]), int(self.count[1]) + 1))
         if not 0 <= count * self.frames <= MOST_ROWS:
-            raise InputError(f"--count times --frames must lie between 0 and {MOST_ROWS:,}.")
+            raise InputError(f"`count` times `frames` must lie between 0 and {MOST_ROWS:,}.")
         last_pixel = np.array(self.size) - 1
         position = rng.uniform(low, high, (int(20 * (count + 10) * np.prod((high - low) / self.size)), len(low)))
         position = position[np.abs(self._across(position)) >= self.wound_width / 2]
         in_view = ((position >= 0) & (position <= last_pixel)).all(axis=1)
         if in_view.sum() < count:
-            raise InputError("The scratch leaves no room for the cells. Lower --wound-width.")
+            raise InputError("The scratch leaves no room for the cells. Lower `wound_width`.")
         wanted = np.cumsum(in_view) <= count
         position, in_view = position[wanted], in_view[wanted]
         for _ in range(20):

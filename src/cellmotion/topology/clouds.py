@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from cellmotion.core.arrays import frozen
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.parsing import Numbers
 from cellmotion.core.settings import Settings, setting
@@ -32,7 +33,7 @@ class Clouds:
     @classmethod
     def of_arrays(cls, arrays: Any) -> Clouds:
         with reading("the clouds", "Give tracks, or a list with an array of points for each frame."):
-            points = [np.ascontiguousarray(cloud, np.float64) for cloud in arrays]
+            points = [frozen(cloud, np.float64) for cloud in arrays]
         for k, cloud in enumerate(points):
             if cloud.size and (cloud.ndim != 2 or not np.isfinite(cloud).all()):
                 raise InputError(
@@ -42,14 +43,16 @@ class Clouds:
         return cls([cloud if cloud.size else np.zeros((0, 2)) for cloud in points], numbers, numbers * 1.0)
 
 
-class CloudOptions(Settings):
+class CloudSettings(Settings):
+    """What the points of each frame's cloud are."""
+
     space: Literal["positions", "velocities", "both"] = setting("positions", "positions, velocities or both.")
     weight: float | None = setting(
         None, "For both: the time by which velocity is multiplied. Default: that to cross a cell spacing.", gt=0
     )
     box: Numbers | None = setting(None, "Leave out cells beyond this box: Y0,Y1,X0,X1 or Z0,Z1,Y0,Y1,X0,X1.")
 
-    def resolved(self, tracks: Tracks) -> CloudOptions:
+    def resolved(self, tracks: Tracks) -> CloudSettings:
         if self.space != "both" or self.weight is not None:
             return self
         speed = norms(stated_velocities(tracks))
@@ -64,7 +67,7 @@ class CloudOptions(Settings):
         if self.box is None:
             return usable
         if len(self.box) != 2 * tracks.ndim:
-            raise InputError(f"--box needs a low and a high end for each of {', '.join(tracks.axes)}.")
+            raise InputError(f"`box` needs a low and a high end for each of {', '.join(tracks.axes)}.")
         low, high = np.reshape(self.box, (-1, 2)).T
         return np.asarray(usable & ((tracks.position >= low) & (tracks.position <= high)).all(axis=1))
 
@@ -74,13 +77,13 @@ class CloudOptions(Settings):
         if self.space != "positions":
             parts.append(stated_velocities(tracks) * ((self.resolved(tracks).weight or 1) if parts else 1))
         coordinates, kept = np.hstack(parts), self.usable(tracks) if kept is None else kept
-        rows_in, times, view = tracks.frame_rows(), tracks.times, tracks.calibration
+        rows_in, times, calibration = tracks.frame_rows(), tracks.times, tracks.calibration
         return Clouds(
             [coordinates.take(rows[kept[rows]], axis=0) for rows in rows_in.values()],
             np.array(list(rows_in), np.int64),
             np.array([times[rows[0]] for rows in rows_in.values()]),
-            view.speed_label if self.space == "velocities" else view.length_label,
-            view.time_label,
+            calibration.speed_label if self.space == "velocities" else calibration.length_label,
+            calibration.time_label,
         )
 
 

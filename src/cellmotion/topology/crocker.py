@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError, require
 from cellmotion.core.executor import Workers, ordered_map, thread_count
 from cellmotion.core.progress import progress
@@ -24,14 +25,22 @@ _MOST_EDGES = 2**30  # ranks are 32-bit
 _POINTS_IN_A_TASK = 4000
 
 
-@dataclass(frozen=True)
-class Crocker:
+@dataclass(frozen=True, repr=False)
+class Crocker(Displayed):
+    """Betti numbers through time and scale."""
+
     betti: np.ndarray
     """[dimension, frame, scale]: the bars with birth <= scale < death."""
     scales: np.ndarray
-    clouds: Clouds = field(repr=False)
-    barcodes: list[tuple[np.ndarray, ...]] = field(repr=False)
+    clouds: Clouds
+    barcodes: list[tuple[np.ndarray, ...]]
     """[frame][dimension]: rows of birth and death. A bar alive at the largest scale has an infinite death."""
+
+    def _headline(self) -> str:
+        return f"Betti 0 to {len(self.betti) - 1}, {len(self.frames)} frames, {len(self.scales)} scales"
+
+    def _preview(self) -> pd.DataFrame:
+        return self.matrix(1).iloc[:, :: len(self.scales) // 8 + 1]
 
     @property
     def frames(self) -> np.ndarray:

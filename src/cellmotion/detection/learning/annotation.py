@@ -14,7 +14,7 @@ _SPOKES = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 
 
 @dataclass(frozen=True)
-class Annotated:
+class AnnotatedFrame:
     """A (channel, y, x) frame and the centres of its nuclei, in pixels."""
 
     frame: int
@@ -23,13 +23,13 @@ class Annotated:
     diameters: np.ndarray | None = None
 
 
-def check_clicks(examples: list[Annotated]) -> None:
+def check_clicks(examples: list[AnnotatedFrame]) -> None:
     count = sum(len(example.clicks) for example in examples)
     if count < FEWEST_CLICKS:
         raise InputError(
             f"There are only {count} clicks. Click every nucleus in a region: at least {FEWEST_CLICKS}, better 100."
         )
-    swap = "x and y seem to be swapped. x counts columns and y rows: swap them, or give --columns x=y,y=x."
+    swap = "x and y seem to be swapped. x counts columns and y rows: swap them, or give `columns='x=y,y=x'`."
     for example in examples:
         height, width = shape = example.channels.shape[1:]
         if (outside := _outside(example.clicks, shape)).any():
@@ -50,7 +50,7 @@ def _outside(clicks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.asarray(((clicks < -1) | (clicks > shape)).any(axis=1))
 
 
-def _profiles(examples: list[Annotated], radii: np.ndarray, order: int = 1) -> np.ndarray:
+def _profiles(examples: list[AnnotatedFrame], radii: np.ndarray, order: int = 1) -> np.ndarray:
     """For each click, the mean brightness at each distance from it."""
     from scipy.ndimage import map_coordinates
 
@@ -65,13 +65,13 @@ def _profiles(examples: list[Annotated], radii: np.ndarray, order: int = 1) -> n
     )
 
 
-def _agreement(examples: list[Annotated], order: int) -> float:
+def _agreement(examples: list[AnnotatedFrame], order: int) -> float:
     """How consistently the clicks differ from their surroundings, as a sign test's z."""
     near, *far = _profiles(examples, np.array([1.0, 8, 16, 32]), order).T
     return float(max(abs(np.sign(near - ring).sum()) for ring in far) / np.sqrt(len(near)))
 
 
-def size_and_polarity(examples: list[Annotated]) -> tuple[float, bool]:
+def size_and_polarity(examples: list[AnnotatedFrame]) -> tuple[float, bool]:
     """The rim of the typical nucleus is where brightness changes fastest with the distance from a click."""
     from scipy.ndimage import gaussian_filter1d
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cellmotion.network.architecture import Architecture
-from cellmotion.network.model import Card
+from cellmotion.network.model import ModelCard
 from cellmotion.network.targets import NETWORK_DIAMETER
 
 
 @dataclass(frozen=True)
 class Recipe:
-    card: Card
+    card: ModelCard
     tile: int
     batch: int
     rate: float
@@ -25,9 +25,9 @@ class Recipe:
 
 
 RECIPES = {
-    "default": Recipe(Card(network_diameter=NETWORK_DIAMETER), tile=96, batch=12, rate=3e-3),
+    "default": Recipe(ModelCard(network_diameter=NETWORK_DIAMETER), tile=96, batch=12, rate=3e-3),
     "jameson2021": Recipe(
-        Card(
+        ModelCard(
             architecture=Architecture(outputs=1, widths=(32, 64, 128, 256, 512), stem=1, transposed=True),
             locate="crocker-grier",
             tile=128,

@@ -20,7 +20,7 @@ _RIM = 4  # near a tile's edge the network cannot see enough of a nucleus to be 
 
 
 @dataclass
-class Lesson:
+class TrainingFrame:
     """A frame at the network's scale. `known` marks the pixels to learn from, and may grow during training."""
 
     relative: np.ndarray
@@ -32,12 +32,12 @@ class Lesson:
 
 class Tiles:
     def __init__(
-        self, lessons: list[Lesson], recipe: Recipe, diameter: float, dark: bool, rng: np.random.Generator
+        self, frames: list[TrainingFrame], recipe: Recipe, diameter: float, dark: bool, rng: np.random.Generator
     ) -> None:
-        self.lessons, self.recipe, self.diameter, self.rng = lessons, recipe, diameter, rng
+        self.frames, self.recipe, self.diameter, self.rng = frames, recipe, diameter, rng
         self.overlaps = 0.15 if recipe.photometric and not dark else 0.0
-        self.noise = float(np.median([noise_level(lesson.relative) for lesson in lessons]))
-        counts = np.array([len(lesson.centres) for lesson in lessons])
+        self.noise = float(np.median([noise_level(frame.relative) for frame in frames]))
+        counts = np.array([len(frame.centres) for frame in frames])
         self.odds = counts / counts.sum()
 
     def __iter__(self) -> Iterator[Batch]:
@@ -72,11 +72,11 @@ class Tiles:
     def _cut(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Pixels, which of them are in the frame and which are known, and the nuclei in and just around the tile."""
         rng, side = self.rng, self.recipe.tile
-        lesson = self.lessons[rng.choice(len(self.lessons), p=self.odds)]
-        height, width = lesson.known.shape
+        frame = self.frames[rng.choice(len(self.frames), p=self.odds)]
+        height, width = frame.known.shape
         middle = rng.integers((height, width))
-        if not lesson.known[*middle] or rng.random() < 0.5:
-            middle = np.rint(rng.choice(lesson.centres) + rng.uniform(-side / 3, side / 3, 2))
+        if not frame.known[*middle] or rng.random() < 0.5:
+            middle = np.rint(rng.choice(frame.centres) + rng.uniform(-side / 3, side / 3, 2))
         warp = self._warp()
         offsets = np.arange(side, dtype=np.float32) - side // 2
         # The nearest pixel, because interpolating would smooth the noise that the network must learn to ignore.
@@ -86,11 +86,11 @@ class Tiles:
         )
         inside = (y >= 0) & (y < height) & (x >= 0) & (x < width)
         flat = np.where(inside, y * width + x, 0)
-        centres = (lesson.centres - middle) @ np.linalg.inv(warp).T + side // 2
+        centres = (frame.centres - middle) @ np.linalg.inv(warp).T + side // 2
         near = (np.abs(centres - side / 2) < side / 2 + self.diameter).all(axis=1)
-        sizes = lesson.diameters[near] / np.sqrt(abs(np.linalg.det(warp)))
-        image = lesson.relative.reshape(len(lesson.relative), -1).take(flat, axis=1) * inside
-        return image, inside, lesson.known.take(flat), centres[near], sizes
+        sizes = frame.diameters[near] / np.sqrt(abs(np.linalg.det(warp)))
+        image = frame.relative.reshape(len(frame.relative), -1).take(flat, axis=1) * inside
+        return image, inside, frame.known.take(flat), centres[near], sizes
 
     def _warp(self) -> np.ndarray:
         """Flips and quarter turns, and half of the time shear, or any small linear change and a turn."""

@@ -5,23 +5,27 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.movie import combine
 from cellmotion.core.notices import inform
+from cellmotion.core.paths import ModelInput
 from cellmotion.core.settings import Settings, setting
-from cellmotion.detection.base import Found
-from cellmotion.detection.learning.annotation import Annotated, check_clicks, clicked_region, size_and_polarity
+from cellmotion.detection.base import FrameDetections
+from cellmotion.detection.learning.annotation import AnnotatedFrame, check_clicks, clicked_region, size_and_polarity
 from cellmotion.detection.learning.recipes import RECIPES, Recipe
-from cellmotion.detection.learning.tiles import Lesson, Tiles
+from cellmotion.detection.learning.tiles import Tiles, TrainingFrame
 from cellmotion.detection.mapping import find_nuclei, zoom_for
 from cellmotion.evaluation.points import Tally, match_points, middle_of_the_best
-from cellmotion.network.model import Card, Model, bundled_model, load_model, require_training
+from cellmotion.network.model import Model, ModelCard, bundled_model, load_model, require_training
 from cellmotion.network.prepare import flatten, rescale_points, resize, zoomed_shape
 
+_USUAL_SECONDS = 60
+_NAMES_FIRST = Field(union_mode="left_to_right")
 _HELD_OUT = 0.15
 _FINE_TUNING_RATE = 4e-4
 _LOOK_AROUND = 0.3  # the share of the budget after which the network is asked what lies beyond the clicks
@@ -31,10 +35,10 @@ _THRESHOLDS = np.linspace(0.05, 0.8, 31)
 
 
 @dataclass(frozen=True)
-class Checked:
+class FrameErrors:
     """A frame with what the model finds in it, for a picture of its mistakes."""
 
-    example: Annotated
+    example: AnnotatedFrame
     right: np.ndarray
     spurious: np.ndarray
     missed: np.ndarray
@@ -43,13 +47,23 @@ class Checked:
 
 
 class Training(Settings):
-    seconds: float = setting(60, "The time budget.", gt=0)
-    start: Any = setting(None, "bundled, scratch, or a model file. Default: bundled, or scratch for jameson2021.")
+    """How, and for how long, a network learns."""
+
+    seconds: float | None = setting(None, "The time budget. Default: 60, or none if `steps` is given.", gt=0)
+    steps: int | None = setting(None, "Train for this many steps. Without `seconds`, that is repeatable.", ge=1)
+    start: Annotated[Literal["bundled", "scratch"] | ModelInput | None, _NAMES_FIRST] = setting(
+        None, "bundled, scratch, or a model file. Default: bundled, or scratch for jameson2021."
+    )
     recipe: str = setting("default", f"One of {', '.join(RECIPES)}.")
     diameter: float | None = setting(None, "Width of a nucleus, in pixels. Default: estimated.", ge=3, le=1000)
     seed: int = setting(0, "Seed of the random choices.", ge=0)
 
-    def train(self, examples: list[Annotated], threads: int, started: float) -> tuple[Model, list[Checked]]:
+    @property
+    def budget(self) -> tuple[float, float]:
+        """The seconds and the steps, whichever end first."""
+        return self.seconds or (np.inf if self.steps else _USUAL_SECONDS), self.steps or np.inf
+
+    def train(self, examples: list[AnnotatedFrame], threads: int, started: float) -> tuple[Model, list[FrameErrors]]:
         """`started` is when the budget began, by `time.monotonic`."""
         if self.recipe not in RECIPES:
             raise InputError(f"There is no recipe '{self.recipe}'. Choose from: {', '.join(RECIPES)}.")
@@ -64,31 +78,32 @@ class Training(Settings):
         card = recipe.card.replace(diameter=diameter, dark=dark)
         inform(f"Learning {'dark' if dark else 'bright'} nuclei about {diameter:g} px wide.")
         examples = [_without_repeated_channels(example) for example in examples]
-        lessons = [_lesson(example, card, start, threads) for example in examples]
-        held_out = [_strip(lesson) for lesson in lessons]
-        regions = [lesson.known for lesson in lessons]
-        for lesson, strip in zip(lessons, held_out, strict=True):
-            lesson.known = lesson.known & ~strip
+        frames = [_training_frame(example, card, start, threads) for example in examples]
+        held_out = [_strip(frame) for frame in frames]
+        regions = [frame.known for frame in frames]
+        for frame, strip in zip(frames, held_out, strict=True):
+            frame.known = frame.known & ~strip
 
-        def found_by(model: Model) -> list[Found]:
+        def found_by(model: Model) -> list[FrameDetections]:
             return [
                 find_nuclei(model, e.channels, diameter, dark, _THRESHOLDS[0], card.locate, threads) for e in examples
             ]
 
         architecture = card.architecture.replace(inputs=len(examples[0].channels))
-        tiles = Tiles(lessons, recipe, diameter * zoom_for(card, diameter), dark, np.random.default_rng(self.seed))
+        tiles = Tiles(frames, recipe, diameter * zoom_for(card, diameter), dark, np.random.default_rng(self.seed))
         with torch_threads(threads):
             network = starting_network(architecture, start, self.seed)
-            left = self.seconds - (time.monotonic() - started) - _closing_seconds(recipe, lessons)
+            seconds, steps = self.budget
+            left = seconds - (time.monotonic() - started) - _closing_seconds(recipe, frames)
             rate = recipe.rate if start is None or recipe.optimiser == "sgd" else _FINE_TUNING_RATE
-            schedule = Schedule(rate, max(left, 0.2 * self.seconds), optimiser=recipe.optimiser, loss=recipe.loss)
+            schedule = Schedule(rate, max(left, 0.2 * seconds), steps, optimiser=recipe.optimiser, loss=recipe.loss)
             looked = False
             for spent, _ in optimise(network, iter(tiles), schedule):
                 if spent > _LOOK_AROUND and not looked:
                     looked = True
                     for k, seen in enumerate(found_by(to_model(network, card))):
                         regions[k] = _widened(regions[k], seen, examples[k], diameter)
-                        lessons[k].known = regions[k] & ~held_out[k]
+                        frames[k].known = regions[k] & ~held_out[k]
             typical = (image for image, _, _ in islice(tiles, _RANGE_BATCHES))
             model = to_model(network, card, typical if recipe.in_integers else None)
         found, tested = found_by(model), [region & strip for region, strip in zip(regions, held_out, strict=True)]
@@ -108,17 +123,17 @@ class Training(Settings):
             return None
         model = bundled_model() if start == "bundled" else load_model(start)
         if model.card.architecture.replace(inputs=1) != RECIPES[self.recipe].card.architecture:
-            raise InputError(f"The starting model is not of the recipe {self.recipe}. Give --start scratch.")
+            raise InputError(f"The starting model is not of the recipe {self.recipe}. Give `start='scratch'`.")
         return model
 
 
-def _without_repeated_channels(example: Annotated) -> Annotated:
+def _without_repeated_channels(example: AnnotatedFrame) -> AnnotatedFrame:
     """Grey images are often saved as colour."""
     grey = (example.channels == example.channels[0]).all()
-    return Annotated(example.frame, example.channels[:1], example.clicks, example.diameters) if grey else example
+    return AnnotatedFrame(example.frame, example.channels[:1], example.clicks, example.diameters) if grey else example
 
 
-def _lesson(example: Annotated, card: Card, start: Model | None, threads: int) -> Lesson:
+def _training_frame(example: AnnotatedFrame, card: ModelCard, start: Model | None, threads: int) -> TrainingFrame:
     assert card.diameter and card.dark is not None
     zoom, size = zoom_for(card, card.diameter), example.channels.shape[1:]
     shape = zoomed_shape(size, zoom)
@@ -132,29 +147,29 @@ def _lesson(example: Annotated, card: Card, start: Model | None, threads: int) -
             diameters[clicked] = seen.measured["diameter"][found]
     centres = rescale_points(example.clicks, size, shape)
     relative = np.array([image / np.float32(contrast) for image, contrast in flat])
-    return Lesson(relative, centres, diameters * zoom, clicked_region(centres, shape, card.diameter * zoom))
+    return TrainingFrame(relative, centres, diameters * zoom, clicked_region(centres, shape, card.diameter * zoom))
 
 
-def _closing_seconds(recipe: Recipe, lessons: list[Lesson]) -> float:
+def _closing_seconds(recipe: Recipe, frames: list[TrainingFrame]) -> float:
     """About how long exporting, checking and drawing will take."""
-    megapixels = sum(lesson.known.size for lesson in lessons) / 1e6
+    megapixels = sum(frame.known.size for frame in frames) / 1e6
     return 1.5 + megapixels * (0.2 if recipe.card.architecture.stem > 1 else 2.5)
 
 
-def _strip(lesson: Lesson) -> np.ndarray:
+def _strip(frame: TrainingFrame) -> np.ndarray:
     """A mask of the band, across the longer side of the clicks, that is kept out of training."""
-    axis = int(np.argmax(np.ptp(lesson.centres, axis=0)))
-    low, high = np.quantile(lesson.centres[:, axis], [0.6, 0.6 + _HELD_OUT])
-    along = np.expand_dims(np.arange(lesson.known.shape[axis]), 1 - axis)
-    return np.broadcast_to((along >= np.floor(low)) & (along <= np.ceil(high)), lesson.known.shape)
+    axis = int(np.argmax(np.ptp(frame.centres, axis=0)))
+    low, high = np.quantile(frame.centres[:, axis], [0.6, 0.6 + _HELD_OUT])
+    along = np.expand_dims(np.arange(frame.known.shape[axis]), 1 - axis)
+    return np.broadcast_to((along >= np.floor(low)) & (along <= np.ceil(high)), frame.known.shape)
 
 
-def _in(mask: np.ndarray, points: np.ndarray, example: Annotated) -> np.ndarray:
+def _in(mask: np.ndarray, points: np.ndarray, example: AnnotatedFrame) -> np.ndarray:
     place = np.rint(rescale_points(points, example.channels.shape[1:], mask.shape)).astype(int)
     return np.asarray(mask[*np.clip(place, 0, np.array(mask.shape) - 1).T])
 
 
-def _widened(region: np.ndarray, found: Found, example: Annotated, diameter: float) -> np.ndarray:
+def _widened(region: np.ndarray, found: FrameDetections, example: AnnotatedFrame, diameter: float) -> np.ndarray:
     """If few cells lie beyond the clicks, the whole frame was annotated, and its empty parts are worth learning.
 
     Whatever the network is sure of out there still stays unlearned.
@@ -174,12 +189,17 @@ def _widened(region: np.ndarray, found: Found, example: Annotated, diameter: flo
 
 
 def _checked(
-    found: Found, example: Annotated, region: np.ndarray, held_out: np.ndarray, threshold: float, diameter: float
-) -> Checked:
+    found: FrameDetections,
+    example: AnnotatedFrame,
+    region: np.ndarray,
+    held_out: np.ndarray,
+    threshold: float,
+    diameter: float,
+) -> FrameErrors:
     points = found.position[found.measured["score"] >= threshold]
     right, clicked = match_points(points, example.clicks, 0.6 * diameter)
     spurious = np.delete(points, right, axis=0)
-    return Checked(
+    return FrameErrors(
         example,
         example.clicks[clicked],
         spurious[_in(region, spurious, example)],
@@ -189,7 +209,7 @@ def _checked(
 
 
 def _best_threshold(
-    found: list[Found], examples: list[Annotated], tested: list[np.ndarray], diameter: float
+    found: list[FrameDetections], examples: list[AnnotatedFrame], tested: list[np.ndarray], diameter: float
 ) -> tuple[float, Tally]:
     tallies = []
     for threshold in _THRESHOLDS:

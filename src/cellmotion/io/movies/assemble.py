@@ -1,17 +1,20 @@
 """From a stack with named axes to movies, one for each stage position."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from cellmotion.core import units
 from cellmotion.core.calibration import Calibration
+from cellmotion.core.clock import Clock
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.movie import Movie
 from cellmotion.core.notices import notify
 from cellmotion.io.movies.stack import COLOUR, Stack
 
 MOST_PIXELS_IN_A_FRAME = 2**31
+_AS_PLANNED = 0.05
 _COLOURS = ("red", "green", "blue")
 
 
@@ -42,10 +45,31 @@ def _calibration(stack: Stack, space: str) -> Calibration:
         steps["Y"] = steps["Z"]
     if not all(axis in steps for axis in space):
         if "X" in steps:
-            notify(f"{stack.name} gives a pixel size but no plane spacing. Give --pixel-size Z,Y,X for real units.")
+            notify(f"{stack.name} gives a pixel size but no plane spacing. Give `pixel_size` Z,Y,X for real units.")
         return Calibration(frame_interval=interval, time_unit=time_unit)
     sizes = tuple(float(f"{steps[a][0] * units.factor(steps[a][1], 'um'):.7g}") for a in space)
     return Calibration(sizes, interval, "um", time_unit)
+
+
+def _timed(stack: Stack, position: int, frames: np.ndarray, planned: Calibration) -> tuple[Calibration, Clock | None]:
+    """Recorded times win over the planned interval. They count from the first frame."""
+    recorded = sorted((k, t) for k, t in (stack.times(position) if stack.times else {}).items() if k < len(frames))
+    if len(recorded) < 2:
+        return planned, None
+    index, seconds = zip(*recorded, strict=True)
+    unit = "s" if planned.time_unit == units.FRAME else planned.time_unit
+    clock = Clock(frames[list(index)], np.array(seconds) * units.factor("s", unit))
+    if not clock.runs_forward:
+        if np.ptp(seconds) > 0:
+            notify(f"The times recorded in {stack.name} do not rise from frame to frame, and are not used.")
+        return planned, None
+    if planned.frame_interval and abs(clock.interval / planned.frame_interval - 1) > _AS_PLANNED:
+        notify(
+            f"{stack.name} was planned with a frame every {planned.frame_interval:g} {unit}, but most were recorded "
+            f"{clock.interval:.4g} {unit} apart. The recorded times are used."
+        )
+    times = np.round(clock.at(frames) - clock.at(0), 9)
+    return replace(planned, time_unit=unit), Clock(frames, times)
 
 
 def _channel_names(stack: Stack, sizes: dict[str, int]) -> tuple[str, ...]:
@@ -66,16 +90,18 @@ def movies_of(stack: Stack, axes: str) -> list[Movie]:
 
     def at(position: int) -> Movie:
         def read(frame: int) -> np.ndarray:
-            with reading(f"frame {frame} of {stack.name}", "Copy it again, or leave the frame out with --frames."):
+            with reading(f"frame {frame} of {stack.name}", "Copy it again, or leave the frame out with `frames`."):
                 return read_frame(stack, axes, {"T": times[frame], "P": position})
 
+        calibration, clock = _timed(stack, position, np.array(frames), _calibration(stack, space))
         return Movie(
             read=read,
+            clock=clock,
             frames=tuple(frames),
             shape=tuple(sizes[axis] for axis in space),
             channels=_channel_names(stack, sizes),
             is_colour=COLOUR in axes and "C" not in axes,
-            calibration=_calibration(stack, space),
+            calibration=calibration,
             name=f"{stack.name} position {position}" if "P" in axes else stack.name,
             sources=stack.sources,
         )

@@ -26,9 +26,9 @@ def resolve_axes(stack: Stack, given: str | None) -> str:
         as_time, as_depth = axes.replace("Z", "T").replace(".", ""), axes.replace(".", "")
         if extra == ["Z"]:
             notify(f"{stack.name}: its only extra axis is tagged as depth, and is read as time. "
-                   f"If it is one 3D image, give --axes {as_depth}.")  # fmt: skip
+                   f"If it is one 3D image, give `axes='{as_depth}'`.")  # fmt: skip
             return axes.replace("Z", "T")
-        notify(f"{stack.name} is read as one 3D image. If its depth is really time, give --axes {as_time}.")
+        notify(f"{stack.name} is read as one 3D image. If its depth is really time, give `axes='{as_time}'`.")
     return axes
 
 
@@ -38,7 +38,7 @@ def _ambiguous(stack: Stack, axes: str, narrow: bool) -> InputError:
     tail = "YXC" if narrow else "YX" + COLOUR * (COLOUR in axes)
     examples = dict.fromkeys(order[:lead] + tail for order in ("TCZP", "TZCP"))
     return InputError(
-        f"{stack.name} has shape {shape} and does not say what each axis is. Name them with --axes, "
+        f"{stack.name} has shape {shape} and does not say what each axis is. Name them with `axes`, "
         f"such as {' or '.join(examples)} (T time, C channel, Z depth, P position)."
     )
 
@@ -46,11 +46,11 @@ def _ambiguous(stack: Stack, axes: str, narrow: bool) -> InputError:
 def _given(stack: Stack, given: str) -> str:
     real = [n > 1 or a in "YX" for a, n in zip(stack.axes, stack.shape, strict=True)]
     if set(given) - set(AXIS_LETTERS) or len(set(given)) < len(given) or not {"Y", "X"} <= set(given):
-        raise InputError(f"--axes cannot be '{given}': use Y, X and any of T, C, Z and P, each once.")
+        raise InputError(f"`axes` cannot be '{given}': use Y, X and any of T, C, Z and P, each once.")
     if len(given) == len(real):
         return "".join(a if n > 1 or a in "YX" else "." for a, n in zip(given, stack.shape, strict=True))
     if len(given) != sum(real):
         shape = tuple(n for n, keep in zip(stack.shape, real, strict=True) if keep)
-        raise InputError(f"{stack.name} has shape {shape}, so --axes needs {len(shape)} letters, not '{given}'.")
+        raise InputError(f"{stack.name} has shape {shape}, so `axes` needs {len(shape)} letters, not '{given}'.")
     letters = iter(given)
     return "".join(next(letters) if keep else "." for keep in real)

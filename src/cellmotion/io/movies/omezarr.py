@@ -1,11 +1,11 @@
-"""OME-Zarr images, plates and converted series, through the `formats` extra."""
+"""OME-Zarr images, plates and converted series."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cellmotion.core.errors import InputError, require
+from cellmotion.core.errors import InputError
 from cellmotion.io.movies.stack import Stack, known_axes, valid_steps
 
 
@@ -14,7 +14,9 @@ def is_zarr(path: Path) -> bool:
 
 
 def zarr_stacks(path: Path) -> list[Stack]:
-    stacks = _images(require("zarr", "formats").open_group(path, mode="r"), path)
+    import zarr
+
+    stacks = _images(zarr.open_group(path, mode="r"), path)
     if not stacks:
         raise InputError(f"{path} holds no OME-Zarr image. Give the folder whose attributes list 'multiscales'.")
     return stacks

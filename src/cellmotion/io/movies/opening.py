@@ -1,47 +1,63 @@
 """Opening whatever a user calls a movie."""
 
+from __future__ import annotations
+
 import glob
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.files import absolute, are_paths, existing, is_path
+from cellmotion.core.keywords import from_keywords
 from cellmotion.core.movie import Movie
 from cellmotion.core.notices import muted
-from cellmotion.core.settings import refuse_unknown
+from cellmotion.core.signatures import takes
 from cellmotion.io.movies.assemble import movies_of
 from cellmotion.io.movies.axes import resolve_axes
 from cellmotion.io.movies.formats import file_stacks, is_image
 from cellmotion.io.movies.omezarr import is_zarr, zarr_stacks
-from cellmotion.io.movies.options import MovieOptions, describe_positions
+from cellmotion.io.movies.options import MovieSettings, describe_positions
 from cellmotion.io.movies.sequence import sequence_stacks
 from cellmotion.io.movies.stack import Stack, array_stack
 
+if TYPE_CHECKING:
+    from cellmotion.core.aliases import MovieLike
+    from cellmotion.io.keywords import OpenMovieKeywords
 
-def open_movie(source: Any, **options: Any) -> Movie:
+
+@takes(MovieSettings)
+def open_movie(source: MovieLike, **options: Unpack[OpenMovieKeywords]) -> Movie:
     """Open a movie without reading its pixels.
 
-    `source` is a file, a folder or glob of frames, a list of frame files, or an array. The options
-    are `axes`, `position`, `channel`, `frames`, `roi`, `pixel_size`, `length_unit`,
-    `frame_interval` and `time_unit`.
+    Parameters
+    ----------
+    source : path, list of paths or array
+        A file, a folder or pattern of frames, a list of frame files, or an array.
+
+    Returns
+    -------
+    Movie
+
+    Examples
+    --------
+    >>> open_movie(np.zeros((3, 40, 50)), frame_times=[0, 1, 7]).times
+    array([0., 1., 7.])
     """
-    reading_options = MovieOptions.take(options)
-    refuse_unknown(options, [MovieOptions])
-    return single_movie(source, reading_options)
+    return single_movie(source, from_keywords(MovieSettings, options))
 
 
-def single_movie(source: Any, options: MovieOptions) -> Movie:
+def single_movie(source: Any, options: MovieSettings) -> Movie:
     movies = open_movies(source, options)
     if len(movies) > 1:
-        raise InputError(f"There are {len(movies)} movies here. Choose with --position: {describe_positions(movies)}.")
+        raise InputError(f"There are {len(movies)} movies here. Choose with `position`: {describe_positions(movies)}.")
     return movies[0]
 
 
-def open_movies(source: Any, options: MovieOptions) -> list[Movie]:
+def open_movies(source: Any, options: MovieSettings) -> list[Movie]:
     """A movie for each stage position in `source`."""
     movies = [source] if isinstance(source, Movie) else _movies(source, options.axes)
     if are_paths(source):
@@ -85,7 +101,7 @@ def _stacks(source: Any) -> list[Stack]:
         return sequence_stacks(files, files[0].resolve().parent.name)
     if not is_path(source):
         with reading("the array", "Give frames of equal shape."):
-            array = source if hasattr(source, "shape") and hasattr(source, "dtype") else np.asarray(source)
+            array: Any = source if hasattr(source, "shape") and hasattr(source, "dtype") else np.asarray(source)
         if array.ndim < 2 or array.dtype.kind not in "buif":
             raise InputError(
                 f"A movie is a path or an array of numbers with 2 or more axes, not {type(source).__name__}."

@@ -4,13 +4,15 @@ import re
 from dataclasses import replace
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BeforeValidator
 
-from cellmotion.core.calibration import CalibrationOptions
+from cellmotion.core.calibration import CalibrationSettings
+from cellmotion.core.clock import Clock
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.movie import Movie
 from cellmotion.core.parsing import Names
-from cellmotion.core.settings import setting
+from cellmotion.core.settings import Accepts, setting
 
 
 def _slices_text(value: Any) -> Any:
@@ -22,7 +24,7 @@ def _slices_text(value: Any) -> Any:
         value = ":".join(map(str, value)) if plain else ",".join(map(_slices_text, value))
     text = str(value).replace(" ", "")
     if not all(re.fullmatch(r"\d+|\d*:\d*(:([1-9]\d*)?)?", part) for part in text.split(",")):
-        raise ValueError("write START:STOP for each axis, as in --frames 0:20 or --roi 100:300,200:500")
+        raise ValueError("write START:STOP for each axis, as in `frames='0:20'` or `roi='100:300,200:500'`")
     return text
 
 
@@ -30,13 +32,19 @@ def _slices(text: str) -> tuple[slice, ...]:
     return tuple(slice(*(int(end) if end else None for end in part.split(":"))) for part in text.split(","))
 
 
-Slices = Annotated[str, BeforeValidator(_slices_text)]
+Slices = Annotated[str, BeforeValidator(_slices_text), Accepts("SlicesLike")]
 
 
-class MovieOptions(CalibrationOptions):
+class MovieSettings(CalibrationSettings):
+    """How to read a movie, and which part of it."""
+
     axes: str | None = setting(None, "The file's axes, such as TYX, TCYX or TZYX, where it lacks or mistakes them.")
-    position: str | None = setting(None, "Which stage position or series: its number from 0, or its name.")
-    channel: Names | None = setting(None, "Channels in which to find cells, by number from 0 or name. Default: all.")
+    position: Annotated[str, Accepts("str | int")] | None = setting(
+        None, "Which stage position or series: its number from 0, or its name."
+    )
+    channel: Annotated[Names, Accepts("str | int | Sequence[str | int]")] | None = setting(
+        None, "Channels in which to find cells, by number from 0 or name. Default: all."
+    )
     frames: Slices | None = setting(None, "Frames to use: N for the first N, or START:STOP[:STEP].")
     roi: Slices | None = setting(None, "Region to use, in pixels: Y0:Y1,X0:X1, or Z0:Z1,Y0:Y1,X0:X1.")
 
@@ -50,7 +58,13 @@ class MovieOptions(CalibrationOptions):
         raise InputError(f"There is no position '{self.position}'. Choose from: {describe_positions(movies)}.")
 
     def apply(self, movie: Movie) -> Movie:
-        movie = replace(movie, calibration=self.applied_to(movie.calibration, movie.ndim))
+        if self.frame_times is not None and len(self.frame_times) != movie.frames[-1] + 1:
+            raise InputError(
+                f"`frame_times` has {len(self.frame_times)} times, and {movie.name} has {movie.frames[-1] + 1} frames. "
+                "Give one for each."
+            )
+        clock = self.clock if self.sets_the_clock else movie.clock
+        movie = replace(movie, calibration=self.applied_to(movie.calibration, movie.ndim), clock=clock)
         if self.channel:
             movie = replace(movie, chosen=tuple(_channel_index(name, movie) for name in self.channel))
         if self.frames:
@@ -58,10 +72,10 @@ class MovieOptions(CalibrationOptions):
         if self.roi:
             region = _slices(self.roi)
             if not 2 <= len(region) <= movie.ndim or any(part.step not in (None, 1) for part in region):
-                raise InputError(f"--roi cannot be '{self.roi}': write it as Y0:Y1,X0:X1.")
+                raise InputError(f"`roi` cannot be '{self.roi}': write it as Y0:Y1,X0:X1.")
             if any(not range(*part.indices(n)) for part, n in zip(region[::-1], movie.shape[::-1], strict=False)):
                 raise InputError(
-                    f"--roi {self.roi} lies outside {movie.name}, of shape {movie.shape}. Rows come first."
+                    f"`roi` {self.roi} lies outside {movie.name}, of shape {movie.shape}. Rows come first."
                 )
             movie = movie.cropped(region)
         return movie
@@ -76,11 +90,18 @@ def _some_frames(movie: Movie, span: slice) -> Movie:
     wanted, step = range(*span.indices(movie.frames[-1] + 1)), span.step or 1
     original = {frame // step: frame for frame in movie.frames if frame in wanted}
     if not original:
-        raise InputError(f"--frames selects nothing: {movie.name} has frames {movie.frames[0]} to {movie.frames[-1]}.")
-    view = movie.calibration
+        raise InputError(f"`frames` selects nothing: {movie.name} has frames {movie.frames[0]} to {movie.frames[-1]}.")
+    calibration = movie.calibration
     if step > 1:
-        view = replace(view, frame_interval=step * (view.frame_interval or 1))
-    return replace(movie, frames=tuple(original), read=lambda frame: movie.read(original[frame]), calibration=view)
+        calibration = replace(calibration, frame_interval=step * (calibration.frame_interval or 1))
+    times = movie.time_of(list(original.values()))
+    return replace(
+        movie,
+        frames=tuple(original),
+        read=lambda frame: movie.read(original[frame]),
+        calibration=calibration,
+        clock=movie.clock and Clock(np.array(list(original)), times, calibration.interval),
+    )
 
 
 def _channel_index(name: str, movie: Movie) -> int:

@@ -69,7 +69,7 @@ def _joined(members: dict[Path, Place], name: str) -> Stack:
             try:
                 return np.array([stack.block(inner) for inner in np.ndindex(stack.shape[: stack.outer])])
             except Exception as error:
-                raise InputError(f"Cannot read {file}: {error}. Copy it again, or use --frames.") from error
+                raise InputError(f"Cannot read {file}: {error}. Copy it again, or use `frames`.") from error
 
     # The pages of a file that is one named time point can only be depth.
     named = next(iter(members.values())).time_is_named

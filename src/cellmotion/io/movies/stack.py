@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cellmotion.core import units
+from cellmotion.core.labels import Labels
 
 UNKNOWN = "Q"
 COLOUR = "S"
@@ -33,6 +34,8 @@ class Stack:
     channels: tuple[str, ...] = ()
     frames: tuple[int, ...] | None = None
     """The number of each time point, if some are missing."""
+    times: Callable[[int], Mapping[int, float]] | None = None
+    """For a stage position, the seconds at which its time points were recorded, by their index."""
 
 
 class SharedFile:
@@ -58,15 +61,18 @@ def valid_steps(**steps: tuple[object, object]) -> dict[str, tuple[float, str]]:
     return valid
 
 
-def array_stack(array: np.ndarray, name: str = "array", sources: tuple[Path, ...] = ()) -> Stack:
+def array_stack(array: np.ndarray | Labels, name: str = "array", sources: tuple[Path, ...] = ()) -> Stack:
     """An array in memory. A last axis of 3 or 4 is taken for colour."""
-    tail = "YX" + COLOUR if array.ndim > 2 and array.shape[-1] in (3, 4) else "YX"
-    outer = array.ndim - len(tail)
+    if isinstance(array, Labels):
+        tail, outer = "T" + "ZYX"[1 - array.ndim :], 1
+    else:
+        tail = "YX" + COLOUR if array.ndim > 2 and array.shape[-1] in (3, 4) else "YX"
+        outer = array.ndim - len(tail)
     return Stack(
-        axes=UNKNOWN * outer + tail,
+        axes=tail.rjust(array.ndim, UNKNOWN),
         shape=array.shape,
         outer=outer,
-        block=lambda index: np.asarray(array[index]),
+        block=lambda index: np.array(array[index]),  # a copy, so that the caller's array is never changed
         name=name,
         sources=sources,
     )

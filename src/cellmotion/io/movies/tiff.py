@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import struct
 import threading
@@ -12,9 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from cellmotion.core import units
+from cellmotion.core.clock import Clock
 from cellmotion.core.errors import InputError
 from cellmotion.io.movies.stack import COLOUR, UNKNOWN, SharedFile, Stack, known_axes, valid_steps
 
+FRAME_SECONDS = "frame_seconds"
+"""ImageJ knows only one interval. Under this key, the files that we write list the time of each frame."""
 _METRES_PER_UNIT = {2: 0.0254, 3: 0.01, 4: 1e-3, 5: 1e-6}
 _FINEST_PRINTER_DPI = 1200  # screens, printers and scanners write a resolution too; it is no calibration
 
@@ -49,6 +54,7 @@ def tiff_stacks(path: Path) -> list[Stack]:
                 sources=(path,),
                 steps=steps,
                 channels=channels,
+                times=lambda _, image=k: _recorded_times(tiff, image),  # type: ignore[misc]
             )
         )
     return stacks
@@ -125,11 +131,16 @@ def _check_whole(tiff: Any, path: Path) -> None:
         raise InputError(f"{path} is truncated or damaged at frame {whole}. Copy or export it again.")
 
 
+def _description(tiff: Any) -> dict[str, Any]:
+    """ImageJ's entries. A file whose pixels ImageJ cannot hold has the same ones as JSON."""
+    return dict(tiff.imagej_metadata or (tiff.shaped_metadata or [{}])[0])
+
+
 def _metadata(tiff: Any, image: int) -> tuple[dict[str, tuple[float, str]], tuple[str, ...]]:
     """Steps and channel names, from the richest description that the file has."""
     if tiff.is_ome and tiff.ome_metadata:
         return _ome_metadata(tiff.ome_metadata, image)
-    page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
+    page, imagej = tiff.pages.first, _description(tiff)
     per_x, per_y = (value or np.nan for value in page.resolution)
     unit = imagej.get("unit", "m")
     metres = 1.0 if "unit" in imagej else _METRES_PER_UNIT.get(page.resolutionunit, np.nan)
@@ -146,17 +157,42 @@ def _metadata(tiff: Any, image: int) -> tuple[dict[str, tuple[float, str]], tupl
     return steps, ()
 
 
-def _ome_metadata(xml: str, image: int) -> tuple[dict[str, tuple[float, str]], tuple[str, ...]]:
+def _ome_pixels(xml: str, image: int) -> Any:
+    images = _ome_images(xml)
+    return images[min(image, len(images) - 1)] if images else None
+
+
+@functools.lru_cache(maxsize=1)  # one description serves all the images of a plate
+def _ome_images(xml: str) -> list[Any]:
     from defusedxml.ElementTree import fromstring
 
-    images = fromstring(xml).findall("{*}Image/{*}Pixels")
-    if not images:
+    return list(fromstring(xml).findall("{*}Image/{*}Pixels"))
+
+
+def _ome_metadata(xml: str, image: int) -> tuple[dict[str, tuple[float, str]], tuple[str, ...]]:
+    if (pixels := _ome_pixels(xml, image)) is None:
         return {}, ()
-    pixels = images[min(image, len(images) - 1)]
     sizes = {a: (pixels.get(f"PhysicalSize{a}"), pixels.get(f"PhysicalSize{a}Unit", "um")) for a in "ZYX"}
-    interval = (pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
-    stamps = {int(p.get("TheT")): p for p in reversed(pixels.findall("{*}Plane[@DeltaT]"))}
-    if not valid_steps(T=interval) and len(stamps) > 1:
-        times = [float(stamps[t].get("DeltaT")) for t in sorted(stamps)]
-        interval = (np.median(np.diff(times) / np.diff(sorted(stamps))), stamps[min(stamps)].get("DeltaTUnit", "s"))
-    return valid_steps(T=interval, **sizes), tuple(c.get("Name", "") for c in pixels.findall("{*}Channel"))
+    steps = valid_steps(T=(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s")), **sizes)
+    if "T" not in steps and (plane := pixels.find("{*}Plane[@DeltaT]")) is not None:
+        times = _ome_times(pixels)
+        unit = units.canonical(plane.get("DeltaTUnit", "s"))
+        usual = Clock(np.array(list(times)), np.array(list(times.values())), nominal=0).interval
+        steps |= valid_steps(T=(usual and usual * units.factor("s", unit), unit))
+    return steps, tuple(c.get("Name", "") for c in pixels.findall("{*}Channel"))
+
+
+def _ome_times(pixels: Any) -> dict[int, float]:
+    """A time point's is that of its first plane."""
+    times: dict[int, float] = {}
+    for plane in pixels.findall("{*}Plane[@DeltaT]"):
+        if units.is_time(unit := plane.get("DeltaTUnit", "s")):
+            times.setdefault(int(plane.get("TheT")), float(plane.get("DeltaT")) * units.factor(unit, "s"))
+    return dict(sorted(times.items()))
+
+
+def _recorded_times(tiff: Any, image: int) -> dict[int, float]:
+    if tiff.is_ome and tiff.ome_metadata:
+        pixels = _ome_pixels(tiff.ome_metadata, image)
+        return {} if pixels is None else _ome_times(pixels)
+    return dict(enumerate(map(float, str(_description(tiff).get(FRAME_SECONDS, "")).split())))

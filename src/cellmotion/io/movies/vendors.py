@@ -21,12 +21,17 @@ def nd2_stacks(path: Path) -> list[Stack]:
     channels = file.metadata.channels or []
     calibrated = channels[0].volume.axesCalibrated if channels else (False,) * 3
     sizes = {a: (size * known, "um") for a, size, known in zip("XYZ", file.voxel_size(), calibrated, strict=True)}
-    interval = None
-    if (count := file.sizes.get("T", 1)) > 1 and channels:
-        # The planned period is 0 for "as fast as possible", so go by the clock.
-        last = np.ravel_multi_index([count - 1 if a == "T" else 0 for a in file.sizes if a not in "CYXS"], loops)
-        start, end = (file.frame_metadata(int(k)).channels[0].time.relativeTimeMs for k in (0, last))
-        interval = round((end - start) / (count - 1) / 1000, 6)
+
+    def times(position: int) -> dict[int, float]:
+        def seconds(point: int) -> float:
+            place = [{"T": point, "P": position}.get(axis, 0) for axis in file.sizes if axis not in "CYXS"]
+            return float(
+                file.frame_metadata(int(np.ravel_multi_index(place, loops))).channels[0].time.relativeTimeMs / 1e3
+            )
+
+        with shared.lock:
+            return {point: seconds(point) for point in range(file.sizes.get("T", 0) if channels else 0)}
+
     return [
         Stack(
             axes=known_axes("".join(file.sizes)),
@@ -35,7 +40,8 @@ def nd2_stacks(path: Path) -> list[Stack]:
             block=block,
             name=path.name,
             sources=(path,),
-            steps=valid_steps(T=(interval, "s"), **sizes),
+            steps=valid_steps(**sizes),
+            times=times,
             channels=tuple(channel.channel.name for channel in channels),
         )
     ]

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from cellmotion.core import units
+from cellmotion.core.calibration import Calibration
 from cellmotion.core.files import PathLike, written_whole
 from cellmotion.core.movie import Movie
+from cellmotion.io.movies.tiff import FRAME_SECONDS
 
 
 @contextmanager
@@ -32,21 +34,29 @@ def _lay_out(path: Path, like: Movie, dtype: np.dtype) -> int:
     """Write the file with room for its pixels, and return where they start."""
     import tifffile
 
-    view = like.calibration
-    spacing = view.spacing(like.ndim)
-    metadata: dict[str, Any] = {"axes": "T" + "ZYX"[-like.ndim :]}
-    if view.length_unit != units.PIXEL:
-        metadata |= {"unit": view.length_unit} | ({"spacing": spacing[0]} if like.ndim == 3 else {})
-    if view.time_unit != units.FRAME and view.frame_interval:
-        metadata |= {"finterval": view.frame_interval, "tunit": view.time_unit}
-    offset, _ = tifffile.imwrite(
-        path,
-        shape=(len(like), *like.shape),
-        dtype=dtype,
-        photometric="minisblack",
-        imagej=dtype in (np.uint8, np.uint16, np.float32),
-        resolution=tuple(1 / spacing[:-3:-1]),
-        metadata=metadata,
-        returnoffset=True,
-    )
+    shape, times = (len(like), *like.shape), None if like.clock is None else like.times
+    offset, _ = tifffile.imwrite(path, **tiff_options(shape, dtype, like.calibration, times), returnoffset=True)
     return int(offset)
+
+
+def tiff_options(
+    shape: tuple[int, ...], dtype: np.dtype, calibration: Calibration, times: np.ndarray | None = None
+) -> dict[str, Any]:
+    """Keywords of `tifffile.imwrite` for a calibrated (frame, (z,) y, x) stack. ImageJ has no integers of 32 bits."""
+    spacing = calibration.spacing(len(shape) - 1)
+    metadata: dict[str, Any] = {"axes": "T" + "ZYX"[-len(spacing) :]}
+    if calibration.length_unit != units.PIXEL and calibration.pixel_size is not None:
+        metadata |= {"unit": calibration.length_unit} | ({"spacing": spacing[0]} if len(spacing) == 3 else {})
+    if units.is_time(calibration.time_unit) and calibration.frame_interval:
+        metadata |= {"finterval": calibration.frame_interval, "tunit": calibration.time_unit}
+        if times is not None:
+            seconds = times * units.factor(calibration.time_unit, "s")
+            metadata[FRAME_SECONDS] = " ".join(f"{second:.12g}" for second in seconds)
+    return {
+        "shape": shape,
+        "dtype": dtype,
+        "photometric": "minisblack",
+        "imagej": dtype in (np.uint8, np.uint16, np.float32),
+        "resolution": tuple(1 / spacing[:-3:-1]),
+        "metadata": metadata,
+    }

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cellmotion.core.clock import sustained, usual_interval
 from cellmotion.core.rows import groups
 
 
@@ -21,16 +22,15 @@ def frames_and_interval(
         some = rows[:: len(rows) // 50_000 + 1]
         clock = pd.Series(time[some]).groupby(frame[some]).first()
         rates.append(np.diff(clock.to_numpy()) / np.diff(clock.index))
-    usual = float(np.median(np.concatenate(rates))) if sum(map(len, rates)) else 0.0
-    return frame, float(f"{usual:.12g}") if usual > 0 else None
+    return frame, usual_interval(np.concatenate([np.zeros(0), *rates]))
 
 
 def _frames(time: np.ndarray) -> np.ndarray:
-    """A pause of several usual steps skips that many frames, so that jitter and rounding do no harm."""
+    """A lone pause of several steps skips that many frames. A slower rate that lasts skips none."""
     moments, which = np.unique(time, return_inverse=True)
     if len(moments) < 2:
         return np.zeros(len(time))
     steps = np.diff(moments)
     usual = np.quantile(steps, 0.4, method="lower")
-    count = np.r_[0, np.cumsum(np.maximum(np.rint(steps / usual), 1))]
+    count = np.r_[0, np.cumsum(np.maximum(np.rint(steps / np.maximum(sustained(steps), usual)), 1))]
     return np.asarray((count + max(np.rint(moments[0] / usual), 0))[which])

@@ -8,7 +8,19 @@ from cellmotion.core import units
 
 ROLES = (
     *("track", "id", "frame", "time", "z", "y", "x", "parent", "detection", "filled", "confidence"),
-    *("movie", "length_unit", "time_unit", "field", "parent_id", "parent_frame", "number", "parent_number"),
+    *(
+        "movie",
+        "length_unit",
+        "time_unit",
+        "field",
+        "pixel_size",
+        "column_types",
+        "label_file",
+        "parent_id",
+        "parent_frame",
+        "number",
+        "parent_number",
+    ),
     *("cluster", "step", "leading", "second_leading"),
 )
 """`parent` is a track; `parent_id` a row; `number` and `parent_number` count within a frame. `step` is a
@@ -44,6 +56,9 @@ _COMMON = {
     "length_unit": "lengthunit",
     "time_unit": "timeunit",
     "field": "field",
+    "pixel_size": "pixelsize",
+    "column_types": "columntypes",
+    "label_file": "labelfile",
 }
 _XYZ = {a: f"{a} (pos|position|centroid|cent(er|re)|coord){a} {a}(pos|position|coord|m)" for a in "xyz"}
 _POSITION = {axis: f"position{axis}" for axis in "xyz"}

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cellmotion.core.errors import InputError
+from cellmotion.core.rows import Rows
 from cellmotion.io.tables.numbers import BLANKS, numbers, parse_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from cellmotion.io.spots import Spots
 
 
 def labels(column: pd.Series) -> tuple[np.ndarray, dict[str, int] | None]:
@@ -61,11 +61,10 @@ def flags(column: pd.Series) -> np.ndarray:
     return np.asarray(true)
 
 
-def row_links(spots: Spots) -> tuple[np.ndarray, np.ndarray] | None:
+def row_links(spots: Rows, roles: Mapping[str, pd.Series]) -> tuple[np.ndarray, np.ndarray] | None:
     """Links, if the table gives each row's parent row: by id, or by its number in an earlier frame."""
     import pandas as pd
 
-    roles = spots.roles
     movie = np.zeros(len(spots)) if spots.movie is None else pd.factorize(spots.movie)[0]
     if "parent_number" in roles:
         before = spots.frame - 1.0

@@ -10,13 +10,14 @@ import numpy as np
 
 from cellmotion.core import units
 from cellmotion.core.calibration import Calibration
+from cellmotion.core.columns import types_from_text
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.notices import notify
-from cellmotion.io.spots import Spots
 from cellmotion.io.tables.clock import frames_and_interval
 from cellmotion.io.tables.dialects import BY_DETECTION, GENERAL, ROLES, Dialect, recognise, split_header
 from cellmotion.io.tables.numbers import BLANKS, numbers, parse_numbers
-from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.tables.options import TableSettings
+from cellmotion.io.tables.spots import Spots
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +27,7 @@ _NUMBERED_COLUMNS = {8: "2 3 4 5", 7: "1 2 3 4", 5: "2 3 4 5"}
 """Without a header: where Manual Tracking (with or without its row number) and ibidi put track, slice, x and y."""
 
 
-def interpret(table: pd.DataFrame, options: TableOptions) -> Spots:
+def interpret(table: pd.DataFrame, options: TableSettings) -> Spots:
     """Messages name rows by the table's index."""
     header = [str(name) for name in table.columns]
     dialect, places = _dialect(table, header, options)
@@ -37,7 +38,7 @@ def interpret(table: pd.DataFrame, options: TableOptions) -> Spots:
     column = {role: table.iloc[:, k].rename(role) for role, k in places.items()}
     _name_unnamed_axes(column, unit, options.third_axis)
 
-    view = Calibration(
+    calibration = Calibration(
         length_unit=_one(column, "length_unit") or unit["x"] or units.PIXEL,
         time_unit=_one(column, "time_unit") or unit.get("time") or unit.get("step") or units.FRAME,
     )
@@ -47,22 +48,29 @@ def interpret(table: pd.DataFrame, options: TableOptions) -> Spots:
         position = position[:, 1:]  # most programs write a constant z for flat data
     fields = _distinct(column, "field")
     if len(fields) == 1 and "x" in fields[0]:
-        view = view.with_field_text(fields[0])
+        calibration = calibration.with_field_text(fields[0])
+    if "pixel_size" in column:
+        if "length_unit" in column and calibration.length_unit != units.PIXEL:
+            calibration = replace(calibration, pixel_size=_pixel_size(column, position.shape[1]))
+        elif _distinct(column, "pixel_size"):  # somebody's note, which the positions do not follow
+            del places["pixel_size"]
     movie = _movie_names(column)
-    frame, time, interval = _clock(column, view.time_unit, movie, len(table))
+    frame, time, interval = _clock(column, calibration.time_unit, movie, len(table))
     return Spots(
         frame=frame,
         position=position,
         time=time,
         movie=movie,
         measured=_measured(table, header, dialect, set(places.values())),
-        calibration=replace(view, frame_interval=interval),
+        column_types=types_from_text(" ".join(_distinct(column, "column_types"))),
+        label_files=_label_files(column, movie),
+        calibration=replace(calibration, frame_interval=interval),
         first_frame=dialect.first_frame,
         roles={role: values for role, values in column.items() if role not in ("z", "y", "x")},
     )
 
 
-def _dialect(table: pd.DataFrame, header: list[str], options: TableOptions) -> tuple[Dialect, dict[str, int]]:
+def _dialect(table: pd.DataFrame, header: list[str], options: TableSettings) -> tuple[Dialect, dict[str, int]]:
     named = options.columns or {}
     numbered = [name for name in header if name.isdecimal()]
     if not named and len(numbered) in _NUMBERED_COLUMNS and len(numbered) >= len(header) - 1:
@@ -70,7 +78,7 @@ def _dialect(table: pd.DataFrame, header: list[str], options: TableOptions) -> t
         if len(numbered) == 5 and table["1"].duplicated().any():  # the first column is no line number
             named = {}
         else:
-            notify("The table has no header, and is read as Manual Tracking's. If it is not, give --columns.")
+            notify("The table has no header, and is read as Manual Tracking's. If it is not, give `columns`.")
     found = recognise(header, named)
     if found is not None and found[0] is BY_DETECTION:
         if not options.needs_positions:
@@ -84,7 +92,7 @@ def _dialect(table: pd.DataFrame, header: list[str], options: TableOptions) -> t
                 "Export it again with Location_Center_X and Location_Center_Y."
             )
         problem = f"There is no column '{lacking[0]}'" if lacking else "There are no x and y columns"
-        raise InputError(f"{problem} among: {some(header, 12)}. Name them with --columns, such as x=XM,y=YM.")
+        raise InputError(f"{problem} among: {some(header, 12)}. Name them with `columns`, such as 'x=XM,y=YM'.")
     if repeated := [header[k] for k in found[1].values() if header.count(header[k]) > 1 and found[0] is GENERAL]:
         raise InputError(f"There are two columns named '{repeated[0]}'. Remove or rename one.")
     return found
@@ -120,7 +128,7 @@ def _name_unnamed_axes(column: dict[str, pd.Series], unit: dict[str, str], third
         column["frame"], column["z"] = column.pop("second_leading"), column.pop("leading")
     elif "leading" in column:
         if third_axis is None:
-            notify("The file does not name its third axis, which is read as time. For z, give --third-axis depth.")
+            notify("The file does not name its third axis, which is read as time. For z, give `third_axis='depth'`.")
         column["z" if third_axis == "depth" else "frame"] = column.pop("leading")
     if "step" in column and "time" not in column:
         values = numbers(column["step"], required=True)
@@ -139,6 +147,27 @@ def _one(column: dict[str, pd.Series], role: str) -> str | None:
     if len(values) > 1:
         raise InputError(f"The rows differ in {role}: {some(values)}. Convert them, or keep them in separate files.")
     return values[0] if values else None
+
+
+def _pixel_size(column: dict[str, pd.Series], ndim: int) -> tuple[float, ...] | None:
+    """None unless all rows agree."""
+    import pandas as pd
+
+    texts = _distinct(column, "pixel_size")
+    if len(texts) != 1:
+        return None
+    sizes, wrong = parse_numbers(pd.Series(texts[0].lower().split("x"), name="pixel_size"))
+    sizes = np.repeat(sizes, 2) if len(sizes) == 1 else sizes
+    return None if wrong.any() or len(sizes) != ndim or not (sizes > 0).all() else tuple(sizes)
+
+
+def _label_files(column: dict[str, pd.Series], movie: np.ndarray | None) -> dict[str | None, str]:
+    if "label_file" not in column:
+        return {}
+    import pandas as pd
+
+    named = pd.DataFrame({"movie": movie, "file": column["label_file"].array})[~_blank(column["label_file"])]
+    return {name: str(file).strip() for name, file in named.drop_duplicates("movie").itertuples(index=False)}
 
 
 def _movie_names(column: dict[str, pd.Series]) -> np.ndarray | None:
@@ -160,7 +189,7 @@ def _clock(
     frame, interval = frames_and_interval(time, frame, movie)
     if time_unit == units.FRAME and (time != frame).any() and "time_unit" not in column:
         notify(
-            "The file's times have no unit, so results are per its unit of time. Give --frame-interval for real units."
+            "The file's times have no unit, so results are per its unit of time. Give `frame_interval` for real units."
         )
     regular = interval is not None and np.allclose(time, frame * interval, rtol=1e-12, atol=0)
     return frame, None if regular else time, interval

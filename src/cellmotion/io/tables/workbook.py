@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from cellmotion.core.errors import InputError, reading, some
 from cellmotion.core.files import written_whole
 from cellmotion.core.notices import notify
-from cellmotion.io.spots import Spots
 from cellmotion.io.tables.delimited import TITLE_ROWS
 from cellmotion.io.tables.dialects import recognise
 from cellmotion.io.tables.interpret import interpret
-from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.tables.options import TableSettings
+from cellmotion.io.tables.spots import Spots
 from cellmotion.io.text import MOST_BYTES
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
             return {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in sheets}
 
 
-def read_workbook(path: Path, options: TableOptions) -> Spots:
+def read_workbook(path: Path, options: TableSettings) -> Spots:
     import pandas as pd
 
     sheets = read_sheets(path)
@@ -43,7 +43,7 @@ def read_workbook(path: Path, options: TableOptions) -> Spots:
     headed = {name: table for name, table in found.items() if table is not None and table.columns[0] != "1"}
     tables = headed or {name: table for name, table in found.items() if table is not None}
     if not tables:
-        raise InputError(f"No sheet of {path.name} has x and y columns. Name them with --columns, such as x=XM,y=YM.")
+        raise InputError(f"No sheet of {path.name} has x and y columns. Name them with `columns`, such as 'x=XM,y=YM'.")
     if skipped := [name for name in found if name not in tables]:
         notify(f"Left out these sheets, which hold no positions: {some(skipped)}.")
     if len(tables) == 1:
@@ -61,7 +61,7 @@ def read_workbook(path: Path, options: TableOptions) -> Spots:
     return interpret(joined, options)
 
 
-def _table(rows: list[list[Any]], options: TableOptions) -> pd.DataFrame | None:
+def _table(rows: list[list[Any]], options: TableSettings) -> pd.DataFrame | None:
     """The rows under the header, or all of them under the names 1, 2, ... if they are just numbers."""
     import pandas as pd
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +12,28 @@ from cellmotion.core import units
 from cellmotion.core.errors import reading
 from cellmotion.core.notices import notify
 from cellmotion.io.graphs import graph_spots
-from cellmotion.io.spots import Spots
-from cellmotion.io.tables.options import TableOptions
+from cellmotion.io.tables.options import TableSettings
+from cellmotion.io.tables.spots import Spots
 from cellmotion.io.trackmate import OURS, STANDARD
+from cellmotion.io.trackmate.contours import with_contours
 from cellmotion.io.xml import elements
 
-_TAGS = {"Model", "Feature", "Spot", "Track", "Edge", "FilteredTracks", "TrackID", "CellmotionField"}
+_TAGS = {"Model", "Feature", "Track", "Edge", "FilteredTracks", "TrackID", "ImageData", "CellmotionField"}
 
 
-def read_trackmate(path: Path, options: TableOptions) -> Spots:
+def read_trackmate(path: Path, options: TableSettings) -> Spots:
     """Spots that lie on no link of a track that passed TrackMate's filters are left out."""
     import pandas as pd
 
     columns: dict[str, list[Any]] = {}
     found: dict[str, list[Any]] = {tag: [] for tag in _TAGS}
+    contours: dict[int, np.ndarray] = {}
     with reading(path):
-        for element in elements(path, (), _TAGS):
+        for element in elements(path, {"Spot"}, _TAGS):
             if element.tag == "Spot":
                 count = len(columns.get("ID", ()))
+                if int(element.get("ROI_N_POINTS", 0)) > 2:
+                    contours[int(element.get("ID"))] = np.array(element.text.split(), np.float32).reshape(-1, 2)
                 for name, text in element.attrib.items():
                     column = columns.setdefault(name, [])
                     column += [np.nan] * (count - len(column)) + [_number(text)]
@@ -52,7 +57,10 @@ def read_trackmate(path: Path, options: TableOptions) -> Spots:
         nodes = nodes.drop(columns=["ID", "RADIUS", "QUALITY"], errors="ignore").rename(columns=ours | STANDARD)
         stated = found["CellmotionField"][0] if found["CellmotionField"] else {}
         nodes = nodes.drop(columns=["z"] if stated.get("axes") == "2" else []).assign(
-            length_unit=length_unit, field=stated.get("size")
+            length_unit=length_unit,
+            field=stated.get("size"),
+            pixel_size=stated.get("pixel_size"),
+            column_types=stated.get("column_types"),
         )
     else:
         linked = nodes.index.isin(edges[:, 1:].ravel()) | (not len(edges))
@@ -61,7 +69,19 @@ def read_trackmate(path: Path, options: TableOptions) -> Spots:
                 f"Left out {(~linked).sum()} of {len(nodes)} spots, which belong to no track that passed the filters."
             )
         nodes = nodes[linked].rename(columns=STANDARD | {"ID": "detection", "POSITION_X": f"x [{length_unit}]"})
-    return graph_spots(nodes.assign(time_unit=time_unit), edges[:, 1:], options)
+    spots = graph_spots(nodes.assign(time_unit=time_unit), edges[:, 1:], options)
+    image = {name: _number(text) for name, text in (found["ImageData"] or [{}])[0].items()}
+    spacing, shape = (
+        [image.get(name, np.nan) for name in names] for names in (("pixelheight", "pixelwidth"), ("height", "width"))
+    )
+    if ours or spots.calibration.length_unit == units.PIXEL:
+        spacing = list(spots.calibration.spacing(2))
+    elif spots.ndim == 2 and min(spacing) > 0:
+        spots = replace(spots, calibration=replace(spots.calibration, pixel_size=tuple(spacing)))
+    outlined = {row: contours[key] for row, key in enumerate(nodes.index) if key in contours}
+    if outlined and spots.ndim == 2 and all(size > 0 for size in spacing + shape):
+        return with_contours(spots, outlined, tuple(map(int, shape)))
+    return spots
 
 
 def _number(text: str) -> float:

@@ -16,6 +16,7 @@ from cellmotion.core.notices import notify
 from cellmotion.core.rows import groups
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.trackmate import OURS, STANDARD
+from cellmotion.io.trackmate.contours import Contours
 
 _DIMENSIONS = {"FRAME": "NONE", "POSITION_T": "TIME", "RADIUS": "LENGTH", "QUALITY": "QUALITY", "VISIBILITY": "NONE"}
 
@@ -35,7 +36,7 @@ def _tag(kind: str, end: str = "/>", /, **attributes: Any) -> str:
     return f"<{kind}{''.join(known)}{end}"
 
 
-def _tags(start: str, columns: Mapping[str, np.ndarray]) -> np.ndarray:
+def _tags(start: str, columns: Mapping[str, np.ndarray], end: str = "/>") -> np.ndarray:
     """An element for each row of numbers, with an attribute for each that is not NaN."""
     import pyarrow as pa
     from pyarrow.compute import binary_join_element_wise as join
@@ -45,29 +46,39 @@ def _tags(start: str, columns: Mapping[str, np.ndarray]) -> np.ndarray:
         return join(f' {name}="{prefix}', pa.array(values, from_pandas=True).cast(pa.string()), '"', "")
 
     parts = (attribute(name, values) for name, values in columns.items())
-    return np.asarray(join(f"<{start}", *parts, "/>", "", null_handling="replace"))
+    return np.asarray(join(f"<{start}", *parts, end, "", null_handling="replace"))
 
 
 def _document(tracks: Tracks) -> Iterator[str]:
-    view = tracks.calibration
+    calibration = tracks.calibration
     features, names = _spot_features(tracks)
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<TrackMate version="7.11.1">'
-    yield _tag("Model", ">", spatialunits=view.length_unit, timeunits=view.time_unit)
+    yield _tag("Model", ">", spatialunits=calibration.length_unit, timeunits=calibration.time_unit)
     yield "<FeatureDeclarations>"
     yield from _declared("Spot", {key: key in ("FRAME", "VISIBILITY") for key in features}, names)
     yield from _declared("Edge", {"SPOT_SOURCE_ID": True, "SPOT_TARGET_ID": True, "LINK_COST": False}, {})
     yield from _declared("Track", {"TRACK_ID": True, "TRACK_INDEX": True}, {})
     yield "</FeatureDeclarations>"
     yield _tag("AllSpots", ">", nspots=len(tracks))
+    contours = Contours(tracks)
     for frame, rows in tracks.frame_rows().items():
         yield _tag("SpotsInFrame", ">", frame=frame)
-        yield from _tags("Spot", {"ID": rows, "name": rows} | {key: values[rows] for key, values in features.items()})
+        starts = _tags("Spot", {"ID": rows, "name": rows} | {key: values[rows] for key, values in features.items()}, "")
+        endings = contours.endings(frame)
+        yield from (start + endings.get(row, "/>") for start, row in zip(starts, rows.tolist(), strict=True))
         yield "</SpotsInFrame>"
+    contours.mention_losses()
     yield "</AllSpots>"
     yield from _lineages(tracks)
     yield "</Model>"
     yield from _settings(tracks)
-    yield _tag("CellmotionField", axes=tracks.ndim, size=view.field_text)
+    yield _tag(
+        "CellmotionField",
+        axes=tracks.ndim,
+        size=calibration.field_text,
+        pixel_size=calibration.pixel_size_text,
+        column_types=tracks.stated().get("column_types"),
+    )
     yield "</TrackMate>"
 
 
@@ -77,7 +88,7 @@ def _spot_features(tracks: Tracks) -> tuple[dict[str, np.ndarray], dict[str, str
     own = {name: getattr(tracks, name) for name in ("track", "detection", "filled", "confidence")} | tracks.numeric()
     names = {f"{OURS}{k}_{re.sub(r'[^A-Z0-9]', '_', name.upper())}": name for k, name in enumerate(own)}
     usual = 5 * tracks.calibration.spacing(tracks.ndim)[-1]
-    radius = np.nan_to_num(own.get("diameter", np.full(size, np.nan)) / 2, nan=usual)
+    radius = np.nan_to_num(tracks.diameters() / 2, nan=usual)
     position = np.column_stack([np.zeros((size, 3 - tracks.ndim)), tracks.position])
     features = dict(zip(STANDARD, [*position.T, tracks.frame, tracks.times], strict=True))
     features |= {"RADIUS": radius, "QUALITY": np.ones(size), "VISIBILITY": np.ones(size, int)}
@@ -114,7 +125,8 @@ def _lineages(tracks: Tracks) -> Iterator[str]:
 def _settings(tracks: Tracks) -> Iterator[str]:
     """With no image named, Fiji draws the tracks on a blank one of this size."""
     spacing = tracks.calibration.spacing(tracks.ndim)
-    depth, height, width = [1, *(np.maximum(tracks.bounds[1], 0) / spacing + 1).astype(int).tolist()][-3:]
+    extent = np.maximum(tracks.bounds[1], 0) / spacing + (1 if tracks.calibration.field is None else 0.5)
+    depth, height, width = [1, *(tracks.labels.shape[1:] if tracks.labels else extent.astype(int).tolist())][-3:]
     frames = int(tracks.frame.max(initial=0)) + 1
     scale = dict(zip(("voxeldepth", "pixelheight", "pixelwidth"), [1.0, *spacing][-3:], strict=True))
     scale["timeinterval"] = tracks.calibration.interval

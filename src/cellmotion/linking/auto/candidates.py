@@ -30,7 +30,7 @@ class Pairs:
 
 
 @dataclass(frozen=True)
-class Links:
+class CandidateLinks:
     """Candidate links, sorted by source and then target."""
 
     cells: Cells
@@ -38,7 +38,7 @@ class Links:
     target: np.ndarray
 
     @classmethod
-    def of(cls, cells: Cells, keys: np.ndarray) -> Links:
+    def of(cls, cells: Cells, keys: np.ndarray) -> CandidateLinks:
         """From numbers source × cells + target, which may repeat."""
         keys = np.sort(keys)
         return cls(cells, *np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(cells)))
@@ -56,7 +56,8 @@ class Links:
 
     @cached_property
     def span(self) -> np.ndarray:
-        return np.asarray(self.cells.tick[self.target] - self.cells.tick[self.source])
+        """The time that each takes, in usual intervals."""
+        return np.asarray(self.cells.time[self.target] - self.cells.time[self.source])
 
     @cached_property
     def misses(self) -> np.ndarray:
@@ -95,15 +96,17 @@ def nearby(
 
     def between(pair: tuple[int, int]) -> np.ndarray:
         (a, tree_a), (b, tree_b) = earlier[pair[0]], later[pair[1]]
-        span = cells.tick[b[0]] - cells.tick[a[0]]
-        bound = np.nextafter(min(reach, _FARTHEST * np.sqrt(span)) * (1 + 1e-12), np.inf)
+        span, wider = cells.tick[b[0]] - cells.tick[a[0]], cells.widening[pair[0] : pair[1]].max()
+        bound = np.nextafter(wider * min(reach, _FARTHEST * np.sqrt(span)) * (1 + 1e-12), np.inf)
         ahead, forward = tree_b.query(tree_a.data, count, distance_upper_bound=bound)
         behind, backward = tree_a.query(tree_b.data, count, distance_upper_bound=bound)
         has_forward, has_backward = forward < len(b), backward < len(a)
         i = np.r_[np.nonzero(has_forward)[0], backward[has_backward]]
         j = np.r_[forward[has_forward], np.nonzero(has_backward)[0]]
         # Where both ends have a far nearer partner, a link has no chance.
-        near = np.r_[ahead[has_forward], behind[has_backward]] < 3 * np.maximum(ahead[i, 0], behind[j, 0]) + _SLACK
+        near = (
+            np.r_[ahead[has_forward], behind[has_backward]] < 3 * np.maximum(ahead[i, 0], behind[j, 0]) + _SLACK * wider
+        )
         return np.asarray(a[i[near]] * len(cells) + b[j[near]])
 
     ticks = cells.tick[cells.starts[:-1]]

@@ -8,11 +8,11 @@ import numpy as np
 
 from cellmotion.core.kernel import kernel
 from cellmotion.core.vectors import dots, norms
-from cellmotion.linking.auto.candidates import Links
+from cellmotion.linking.auto.candidates import CandidateLinks
 from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.propagation import FORK, MERGE, MOVE, Beliefs
 
-_VELOCITY_MEMORY, _PACE_MEMORY, _LOOKS_MEMORY, _EVENT_MEMORY = 0.6, 0.8, 0.7, 0.93
+_VELOCITY_MEMORY, _PACE_MEMORY, _APPEARANCE_MEMORY, _EVENT_MEMORY = 0.6, 0.8, 0.7, 0.93
 _CLOSE_NEIGHBOURS = 5
 _PRIOR_LINKS = 0.3  # averages start from this much of the movie's mean
 
@@ -28,10 +28,10 @@ class Context:
     """The mean outer product of its recent directions, less that of no preference."""
     known: np.ndarray
     """From 0 to 1: how much history there is."""
-    looks: np.ndarray
-    young: np.ndarray
+    mean_features: np.ndarray
+    recent_fork: np.ndarray
     """Near 1 soon after a fork."""
-    multiple: np.ndarray
+    recent_merge: np.ndarray
     """The probability that its track last began in a merge."""
     flows: np.ndarray
     """The next step of the closest neighbours, that of a wider ring, and the last step of the closest."""
@@ -50,7 +50,7 @@ class Context:
         )
 
     @classmethod
-    def of(cls, links: Links, beliefs: Beliefs) -> Context:
+    def of(cls, links: CandidateLinks, beliefs: Beliefs) -> Context:
         cells, size, ndim = links.cells, len(links.cells), links.cells.ndim
         likely = np.flatnonzero(beliefs.link.sum(axis=1) > 0.003)
         source, target, role = links.source[likely], links.target[likely], beliefs.link[likely]
@@ -72,10 +72,10 @@ class Context:
         drift, weight = history(velocity, _VELOCITY_MEMORY)
         slow, known = history(np.c_[pace, outer.reshape(len(pace), ndim * ndim)], _PACE_MEMORY)
         slow = slow / (known + _PRIOR_LINKS * (1 - _PACE_MEMORY))
-        looks, seen = history(cells.features[source], _LOOKS_MEMORY)
-        young, multiple = np.zeros((2, size, 1))
-        _accumulate(young, source, target, moves * _EVENT_MEMORY, role[:, FORK, None].copy())
-        _accumulate(multiple, source, target, moves.copy(), role[:, MERGE, None] / 2)
+        appearance, seen = history(cells.features[source], _APPEARANCE_MEMORY)
+        recent_fork, recent_merge = np.zeros((2, size, 1))
+        _accumulate(recent_fork, source, target, moves * _EVENT_MEMORY, role[:, FORK, None].copy())
+        _accumulate(recent_merge, source, target, moves.copy(), role[:, MERGE, None] / 2)
 
         def totals(end: np.ndarray) -> np.ndarray:
             values = np.c_[velocity, pace, np.ones(len(pace))] * (moves + 0.3 * role[:, FORK])[:, None]
@@ -89,9 +89,9 @@ class Context:
             pace=slow[:, 0],
             axis=slow[:, 1:],
             known=known[:, 0],
-            looks=(looks + 0.05 * cells.features) / (seen + 0.05),
-            young=young[:, 0],
-            multiple=multiple[:, 0].clip(0, 1),
+            mean_features=(appearance + 0.05 * cells.features) / (seen + 0.05),
+            recent_fork=recent_fork[:, 0],
+            recent_merge=recent_merge[:, 0].clip(0, 1),
             flows=np.stack([close[:, :ndim], wide[:, :ndim], earlier[:, :ndim]], axis=1),
             expansion=_expansion(cells.position, cells.neighbours, onward, close),
             local_pace=wide[:, ndim],

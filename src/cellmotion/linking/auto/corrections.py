@@ -12,7 +12,7 @@ from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError, within
 from cellmotion.io.tables.numbers import numbers
 from cellmotion.io.tables.small import read_columns
-from cellmotion.linking.auto.candidates import Links
+from cellmotion.linking.auto.candidates import CandidateLinks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,12 +30,12 @@ def _no_links() -> np.ndarray:
 
 @dataclass(frozen=True)
 class Constraints:
-    """Keys of links, as `Links` numbers them."""
+    """Keys of links, as `CandidateLinks` numbers them."""
 
     must: np.ndarray = field(default_factory=_no_links)
     never: np.ndarray = field(default_factory=_no_links)
 
-    def demands(self, links: Links) -> np.ndarray:
+    def demands(self, links: CandidateLinks) -> np.ndarray:
         return np.isin(links.keys, self.must) if len(self.must) else np.zeros(len(links), bool)
 
     def applied(self, keys: np.ndarray, size: int) -> np.ndarray:
@@ -108,7 +108,7 @@ def _nearest(table: pd.DataFrame, prefix: str, points: Detections) -> list[int]:
 
 def _to_unit_of(points: Detections, unit: str) -> np.ndarray:
     """Corrections are often made before the movie is calibrated."""
-    view = points.calibration
-    if units.canonical(unit) == units.PIXEL and view.pixel_size is not None:
-        return view.spacing(2)
-    return np.full(2, units.factor(unit, view.length_unit))
+    calibration = points.calibration
+    if units.canonical(unit) == units.PIXEL and calibration.pixel_size is not None:
+        return calibration.spacing(2)
+    return np.full(2, units.factor(unit, calibration.length_unit))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cellmotion.linking.auto.appearance import AppearanceModel
 from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.context import Context
 from cellmotion.linking.auto.fitting import Rate
-from cellmotion.linking.auto.looks import Looks
 
 BIRTH, END, LONE, MISS, DIVIDE, MERGE, PART = "birth", "end", "lone", "miss", "divide", "merge", "part"
 _AT_THE_BORDER = [2.0, 1.5]
@@ -26,30 +26,37 @@ _LEAST_PARTING = 0.15
 _BY_FRAME = {BIRTH, END, MISS}
 
 
-def covariates(cells: Cells, context: Context, looks: Looks) -> dict[str, np.ndarray]:
+def covariates(cells: Cells, context: Context, appearance: AppearanceModel) -> dict[str, np.ndarray]:
     """For each event, what its probability may depend on."""
-    level = (cells.features / looks.spread).clip(-3, 3)
-    change = ((cells.features - context.looks) / looks.spread).clip(-3, 3)
-    crowding = np.log(cells.density / np.median(cells.density)).clip(-3, 3)
+    level = (cells.features / appearance.spread).clip(-3, 3)
+    change = ((cells.features - context.mean_features) / appearance.spread).clip(-3, 3)
+    crowding = cells.crowding
     nearness = np.log((cells.nearest + 0.1) / (np.median(cells.nearest) + 0.1)).clip(-2, 2)
-    squeeze = [5 * cells.elbow_room.clip(-0.6, 0.6), 3 * np.tanh(context.expansion)]
+    packing = [5 * cells.log_spacing.clip(-0.6, 0.6), 3 * np.tanh(context.expansion)]
     ones = np.ones(len(cells))
 
     def border(room: np.ndarray) -> list[np.ndarray]:
         inside = np.maximum(room, 0)
-        return [np.exp(-inside), np.exp(-inside / 4), np.tanh(np.maximum(-room, 0)), 3 * cells.exposure**2]
+        return [np.exp(-inside), np.exp(-inside / 4), np.tanh(np.maximum(-room, 0)), 3 * cells.one_sidedness**2]
 
-    before, after = border(cells.room_before), border(cells.room_after)
+    before, after = border(cells.margin_before), border(cells.margin_after)
     columns = {
         BIRTH: [*before, crowding, level],
-        END: [*after, crowding, level, change, context.known, *squeeze],
+        END: [*after, crowding, level, change, context.known, *packing],
         LONE: [*after, crowding, level],
         MISS: [after[1], nearness, level, context.known],
-        DIVIDE: [context.young, context.known, crowding, context.pace, level, change, *squeeze],
+        DIVIDE: [context.recent_fork, context.known, crowding, context.pace, level, change, *packing],
         MERGE: [crowding, level],
-        PART: [context.multiple, crowding, level],
+        PART: [context.recent_merge, crowding, level],
     }
     return {event: np.column_stack([ones, *parts]) for event, parts in columns.items()}
+
+
+def _exposure(event: str, cells: Cells) -> np.ndarray:
+    """For each frame, what its interval adds to the event's log-odds: twice the time gives twice the chance."""
+    if event in (BIRTH, MERGE):  # these happen on the way into a frame
+        return np.roll(cells.log_interval, 1)
+    return cells.log_interval * (event in (END, DIVIDE, PART))
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,9 @@ class Events:
         return cls({event: Rate.start(*prior, inputs[event].shape[1]) for event, prior in _PRIORS.items()})
 
     def chances(self, inputs: dict[str, np.ndarray], cells: Cells) -> dict[str, np.ndarray]:
-        chances = {event: rate(inputs[event], cells.layer) for event, rate in self.rates.items()}
+        chances = {
+            event: rate(inputs[event], cells.layer, _exposure(event, cells)) for event, rate in self.rates.items()
+        }
         # Cells that merged must be able to part, or an early round that saw no parting would settle the matter.
         chances[PART] = np.maximum(chances[PART], _LEAST_PARTING * inputs[PART][:, 1])
         return {event: chance * (self.rates[event].mean > 0) for event, chance in chances.items()}
@@ -77,7 +86,9 @@ class Events:
     ) -> Events:
         """`seen` has each event's expected count at each detection, and the expected chances for it."""
         rates = {
-            event: rate.refit(inputs[event], cells.layer, *seen[event], event in _BY_FRAME) if rate.mean > 0 else rate
+            event: rate.refit(inputs[event], cells.layer, _exposure(event, cells), *seen[event], event in _BY_FRAME)
+            if rate.mean > 0
+            else rate
             for event, rate in self.rates.items()
         }
         return Events(rates, gap_ratio)

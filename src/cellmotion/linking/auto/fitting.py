@@ -98,11 +98,20 @@ class Rate:
         prior = np.r_[logit(mean), slopes, np.zeros(width - 1 - len(slopes))]
         return cls(prior, prior, mean)
 
-    def __call__(self, covariates: np.ndarray, layer: np.ndarray) -> np.ndarray:
-        return logistic(covariates @ self.coefficients + (0 if self.offsets is None else self.offsets[layer]))
+    def __call__(self, covariates: np.ndarray, layer: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+        """`exposure` is a further offset for each frame, which is known and not fitted."""
+        return logistic(
+            covariates @ self.coefficients + (exposure + (0 if self.offsets is None else self.offsets))[layer]
+        )
 
     def refit(
-        self, covariates: np.ndarray, layer: np.ndarray, events: np.ndarray, chances: np.ndarray, by_frame: bool
+        self,
+        covariates: np.ndarray,
+        layer: np.ndarray,
+        exposure: np.ndarray,
+        events: np.ndarray,
+        chances: np.ndarray,
+        by_frame: bool,
     ) -> Rate:
         """From each detection's expected `events` out of its expected `chances`, by Newton steps."""
         some, frames = thinned(len(layer)), layer[-1] + 1
@@ -110,12 +119,12 @@ class Rate:
         offsets = np.zeros(frames) if self.offsets is None else self.offsets
         precision = np.r_[0.3, np.full(len(self.prior) - 1, 1.5)]
         for _ in range(3):
-            p = logistic(x @ coefficients + offsets[layer[some]])
+            p = logistic(x @ coefficients + (exposure + offsets)[layer[some]])
             gradient = x.T @ (events[some] - chances[some] * p) - precision * (coefficients - self.prior)
             step = np.linalg.solve((x.T * (chances[some] * p * (1 - p))) @ x + np.diag(precision), gradient)
             coefficients = coefficients + step / max(np.abs(step).max() / 1.5, 1)
             if by_frame:
-                p = logistic(covariates @ coefficients + offsets[layer])
+                p = logistic(covariates @ coefficients + (exposure + offsets)[layer])
                 slope = np.bincount(layer, events - chances * p) - 2 * offsets
                 offsets = offsets + np.clip(slope / (np.bincount(layer, chances * p * (1 - p)) + 2), -1.5, 1.5)
         mean = float(events.sum() / max(chances.sum(), 1e-9))

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cellmotion.linking.auto import events as event
-from cellmotion.linking.auto.candidates import Links
+from cellmotion.linking.auto.appearance import AppearanceModel
+from cellmotion.linking.auto.candidates import CandidateLinks
 from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.context import Context
 from cellmotion.linking.auto.corrections import Constraints
 from cellmotion.linking.auto.events import Events
-from cellmotion.linking.auto.junctions import Junction, Shapes
-from cellmotion.linking.auto.looks import Looks
+from cellmotion.linking.auto.junctions import Junction, JunctionShapes
 from cellmotion.linking.auto.propagation import MOVE, Beliefs, Weights
 from cellmotion.linking.auto.steps import Steps
 
@@ -22,42 +22,44 @@ _NEGLIGIBLE = 1e-3  # a junction that is this much less likely than its cells ju
 
 
 @dataclass(frozen=True)
-class Weighed:
+class WeightedGraph:
     """The weights, and what went into them that learning needs again."""
 
-    links: Links
+    links: CandidateLinks
     context: Context
     weights: Weights
     inputs: dict[str, np.ndarray]
-    fork_shapes: Shapes
-    merge_shapes: Shapes
+    fork_shapes: JunctionShapes
+    merge_shapes: JunctionShapes
     division_share: np.ndarray
     """Of each fork's weight, the share of its being a division and not a parting."""
-    looks_gain: np.ndarray
+    appearance_gain: np.ndarray
 
 
 @dataclass(frozen=True)
-class Model:
+class TrackingModel:
     steps: Steps
-    looks: Looks
+    appearance: AppearanceModel
     division: Junction
     overlap: Junction
     events: Events
 
     @classmethod
-    def start(cls, cells: Cells) -> Model:
-        looks = Looks.start(cells)
-        junction = Junction.start(cells, looks)
+    def start(cls, cells: Cells) -> TrackingModel:
+        appearance = AppearanceModel.start(cells)
+        junction = Junction.start(cells, appearance)
         return cls(
             Steps.start(cells.ndim),
-            looks,
+            appearance,
             junction,
             junction,
-            Events.start(event.covariates(cells, Context.blank(cells), looks)),
+            Events.start(event.covariates(cells, Context.blank(cells), appearance)),
         )
 
-    def weigh(self, links: Links, context: Context, constraints: Constraints, log_score: np.ndarray) -> Weighed:
-        cells, inputs = links.cells, event.covariates(links.cells, context, self.looks)
+    def weigh(
+        self, links: CandidateLinks, context: Context, constraints: Constraints, log_score: np.ndarray
+    ) -> WeightedGraph:
+        cells, inputs = links.cells, event.covariates(links.cells, context, self.appearance)
         chance, demanded = self.events.chances(inputs, cells), constraints.demands(links)
         is_last, lone = cells.layer == cells.layer[-1], chance[event.LONE]
         end = np.where(is_last, 1, np.maximum(chance[event.END], _NEVER))
@@ -68,17 +70,17 @@ class Model:
 
         missed, ratio = chance[event.MISS][links.source], self.events.gap_ratio
         factor = np.where(links.misses > 0, missed * (1 - ratio) * ratio ** (links.misses - 1.0), 1 - missed)
-        looks_gain = np.exp(self.looks.log_gain(links, context).clip(-60, 30))
-        factor *= looks_gain * np.exp(log_score) * (1 - end)[links.source]
+        appearance_gain = np.exp(self.appearance.log_gain(links, context).clip(-60, 30))
+        factor *= appearance_gain * np.exp(log_score) * (1 - end)[links.source]
         turns = self.steps.turn_weights(links, context, factor)
 
-        expected, usual = self.steps.expected(context), self.looks.everyone.log_density(cells.features)
+        expected, usual = self.steps.expected(context), self.appearance.everyone.log_density(cells.features)
         divides, overlaps = (self.events.rates[name].mean > 0 for name in (event.DIVIDE, event.MERGE))
         forks = links.pairs((links.misses == 0) & (divides or overlaps), into=False)
         merges = links.pairs((links.misses == 0) & overlaps, into=True)
         fork_shapes, merge_shapes = (
-            Shapes.of(links, forks, False, expected, usual),
-            Shapes.of(links, merges, True, expected, usual),
+            JunctionShapes.of(links, forks, False, expected, usual),
+            JunctionShapes.of(links, merges, True, expected, usual),
         )
         dividing = self.division.weight(fork_shapes, chance[event.DIVIDE][forks.hub])
         parting = self.overlap.weight(fork_shapes, chance[event.PART][forks.hub]) if overlaps else 0
@@ -101,12 +103,14 @@ class Model:
             merge[kept_merges],
         )
         shapes = fork_shapes.take(kept_forks), merge_shapes.take(kept_merges)
-        return Weighed(links, context, weights, inputs, *shapes, dividing[kept_forks] / fork[kept_forks], looks_gain)
+        return WeightedGraph(
+            links, context, weights, inputs, *shapes, dividing[kept_forks] / fork[kept_forks], appearance_gain
+        )
 
-    def refit(self, weighed: Weighed, beliefs: Beliefs) -> Model:
-        links, weights, cells = weighed.links, weighed.weights, weighed.links.cells
+    def refit(self, graph: WeightedGraph, beliefs: Beliefs) -> TrackingModel:
+        links, weights, cells = graph.links, graph.weights, graph.links.cells
         size, moves = len(cells), beliefs.link[:, MOVE]
-        divides, parts = beliefs.fork * weighed.division_share, beliefs.fork * (1 - weighed.division_share)
+        divides, parts = beliefs.fork * graph.division_share, beliefs.fork * (1 - graph.division_share)
         # Two cells that swap can pass for half a merge and half a parting at once. Only whole ones are learned from.
         parts, joins = parts * _whole(beliefs.fork), beliefs.merge * _whole(beliefs.merge)
         has_past, has_future = (cells.layer > 0) * 1.0, (cells.layer < cells.layer[-1]) * 1.0
@@ -121,19 +125,19 @@ class Model:
             event.MERGE: (np.bincount(weights.merges.hub, joins, size), has_past),
         }
         gap_ratio = float((gaps @ (links.misses - 1) + 1) / (gaps @ links.misses + 3))
-        prior = Junction.start(cells, self.looks)
+        prior = Junction.start(cells, self.appearance)
 
-        def likely(shapes: Shapes, weight: np.ndarray) -> tuple[Shapes, np.ndarray]:
+        def likely(shapes: JunctionShapes, weight: np.ndarray) -> tuple[JunctionShapes, np.ndarray]:
             return shapes.take(weight > 1e-3), weight[weight > 1e-3]
 
-        partings, merges = likely(weighed.fork_shapes, parts), likely(weighed.merge_shapes, joins)
+        partings, merges = likely(graph.fork_shapes, parts), likely(graph.merge_shapes, joins)
         return replace(
             self,
-            steps=self.steps.refit(links, weighed.context, beliefs),
-            looks=self.looks.refit(links, weighed.context, moves),
-            division=self.division.refit(*likely(weighed.fork_shapes, divides), prior),
+            steps=self.steps.refit(links, graph.context, beliefs),
+            appearance=self.appearance.refit(links, graph.context, moves),
+            division=self.division.refit(*likely(graph.fork_shapes, divides), prior),
             overlap=self.overlap.refit(partings[0] + merges[0], np.r_[partings[1], merges[1]], prior),
-            events=self.events.refit(weighed.inputs, cells, seen, gap_ratio),
+            events=self.events.refit(graph.inputs, cells, seen, gap_ratio),
         )
 
 

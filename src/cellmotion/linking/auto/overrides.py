@@ -14,7 +14,7 @@ from cellmotion.linking.auto import events as event
 
 if TYPE_CHECKING:
     from cellmotion.linking.auto.cells import Cells
-    from cellmotion.linking.auto.model import Model
+    from cellmotion.linking.auto.model import TrackingModel
 
 
 def _rate(what: str) -> Any:
@@ -35,9 +35,9 @@ class Overrides(Settings):
     miss_rate: float | None = _rate("being missed")
     false_rate: float | None = _rate("a false detection")
     overlap_rate: float | None = _rate("joining another in one detection; 0 forbids it")
-    changes: Sizes | None = setting(None, "Relative change in a frame of each of --features. Default: learned.")
+    changes: Sizes | None = setting(None, "Relative change in a frame of each of `features`. Default: learned.")
 
-    def describe(self, model: Model, cells: Cells) -> dict[str, Any]:
+    def describe(self, model: TrackingModel, cells: Cells) -> dict[str, Any]:
         """Every learned value, under the name of the setting that overrides it."""
         rates = {name: rate.mean for name, rate in model.events.rates.items()}
         numbers = {
@@ -51,27 +51,29 @@ class Overrides(Settings):
             "false_rate": rates[event.BIRTH] * rates[event.LONE],
             "overlap_rate": rates[event.MERGE],
         }
-        changes = np.sqrt(np.diag(model.looks.change.scatter)).round(4).tolist()
+        changes = np.sqrt(np.diag(model.appearance.change.scatter)).round(4).tolist()
         return {name: float(f"{value:.4g}") for name, value in numbers.items()} | {
             "changes": dict(zip(cells.feature_names, changes, strict=True)),
             "jumps": {frame: shift.round(3).tolist() for frame, shift in cells.jumps.items()},
         }
 
-    def imposed(self, model: Model, cells: Cells, inputs: dict[str, np.ndarray]) -> Model:
-        steps, looks, learned = model.steps, model.looks, self.describe(model, cells)
-        pull, spread = steps.pull.copy(), steps.spread.copy()
+    def imposed(self, model: TrackingModel, cells: Cells, inputs: dict[str, np.ndarray]) -> TrackingModel:
+        steps, appearance, learned = model.steps, model.appearance, self.describe(model, cells)
+        mean_weights, scale_weights = steps.mean_weights.copy(), steps.scale_weights.copy()
         if self.persistence is not None:
-            pull[:3] = self.persistence, 0, 0
+            mean_weights[:3] = self.persistence, 0, 0
         if self.flow is not None:
-            pull[3:] = self.flow / 2, self.flow / 2, -self.flow * pull[0], 0
+            mean_weights[3:] = self.flow / 2, self.flow / 2, -self.flow * mean_weights[0], 0
         typical = steps.typical if self.step is None else self.step / cells.unit
-        spread[0] += np.log(max(typical, 1e-9) / max(steps.typical, 1e-9))
+        scale_weights[0] += np.log(max(typical, 1e-9) / max(steps.typical, 1e-9))
         if self.changes is not None:
             if len(self.changes) != len(cells.feature_names):
                 raise InputError(
-                    f"--changes needs a number for each of: {', '.join(cells.feature_names) or 'no features'}."
+                    f"`changes` needs a number for each of: {', '.join(cells.feature_names) or 'no features'}."
                 )
-            looks = replace(looks, change=replace(looks.change, scatter=np.diag(np.square(self.changes))))
+            appearance = replace(
+                appearance, change=replace(appearance.change, scatter=np.diag(np.square(self.changes)))
+            )
         means = {
             event.END: self.exit_rate,
             event.DIVIDE: self.division_rate,
@@ -88,5 +90,8 @@ class Overrides(Settings):
             means |= {event.BIRTH: min(entry + false, 0.95), event.LONE: min(false / ((entry + false) or 1), 0.999)}
         events = model.events.held_at({name: mean for name, mean in means.items() if mean is not None}, inputs)
         return replace(
-            model, steps=replace(steps, pull=pull, spread=spread, typical=typical), looks=looks, events=events
+            model,
+            steps=replace(steps, mean_weights=mean_weights, scale_weights=scale_weights, typical=typical),
+            appearance=appearance,
+            events=events,
         )

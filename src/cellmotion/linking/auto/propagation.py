@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmotion.core.kernel import kernel
-from cellmotion.linking.auto.candidates import Links, Pairs
+from cellmotion.linking.auto.candidates import CandidateLinks, Pairs
 
 MOVE, FORK, MERGE = range(3)
 """The roles in which a link can be made."""
@@ -51,12 +51,12 @@ class Beliefs:
     turn: np.ndarray
 
 
-def turn_starts(links: Links) -> np.ndarray:
+def turn_starts(links: CandidateLinks) -> np.ndarray:
     sizes = (np.diff(links.starts(links.target)) + 2) * np.diff(links.starts(links.source))
     return np.r_[0, np.cumsum(sizes)]
 
 
-def propagate(links: Links, weights: Weights, sweeps: int, power: float = 1.0) -> Beliefs:
+def propagate(links: CandidateLinks, weights: Weights, sweeps: int, power: float = 1.0) -> Beliefs:
     """Each sweep runs forward or backward in time.
 
     Plain propagation lets the better of two crossing alternatives take all. A `power` under 1 (fractional belief

@@ -6,18 +6,18 @@ Given the freedom, the model would find a few of each in any movie, among pairs 
 import numpy as np
 
 from cellmotion.linking.auto import events as event
-from cellmotion.linking.auto.model import Weighed
+from cellmotion.linking.auto.model import WeightedGraph
 from cellmotion.linking.auto.propagation import Beliefs
 
 
-def absent_events(weighed: Weighed, beliefs: Beliefs) -> list[str]:
+def absent_events(graph: WeightedGraph, beliefs: Beliefs) -> list[str]:
     """The events that the movie gives no good reason to believe in."""
-    forks, merges = weighed.weights.forks.hub, weighed.weights.merges.hub
-    divisions, divide = _tally(forks, beliefs.fork * weighed.division_share)
+    forks, merges = graph.weights.forks.hub, graph.weights.merges.hub
+    divisions, divide = _tally(forks, beliefs.fork * graph.division_share)
     joins, join = _tally(merges, beliefs.merge)
     partings = beliefs.fork.sum() - divisions
     # Cells that merge and never part have died beside a neighbour. Without sizes, only parting tells.
-    overlap = join and partings > (0.15 if weighed.links.cells.has_size else 0.6) * joins
+    overlap = join and partings > (0.15 if graph.links.cells.has_size else 0.6) * joins
     # Overlaps look the same played backward, with as many forks as merges. Divisions do not.
     excess = divisions + partings - joins
     mirrored = (

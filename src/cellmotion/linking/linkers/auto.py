@@ -12,17 +12,19 @@ from cellmotion.core.lineage import tracks_from_links
 from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.notices import inform
 from cellmotion.core.parsing import Names
+from cellmotion.core.paths import TableInput
 from cellmotion.core.rows import frame_tick
 from cellmotion.core.settings import setting
 from cellmotion.core.vectors import norms
-from cellmotion.linking.auto.candidates import Links
+from cellmotion.linking.auto.candidates import CandidateLinks
 from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.corrections import read_corrections
 from cellmotion.linking.auto.decoding import decode
 from cellmotion.linking.auto.identities import follow_cells
-from cellmotion.linking.auto.learning import Problem, solve
+from cellmotion.linking.auto.learning import LinkingProblem, solve
 from cellmotion.linking.auto.overrides import Overrides
-from cellmotion.linking.base import MOST_MEMORY, Evidence, Linked, Linker, Scorer
+from cellmotion.linking.base import MOST_MEMORY, Linked, Linker
+from cellmotion.linking.scorers.base import Evidence, Scorer
 
 _LEAST_SCORE = 0.02
 _DEFAULT_MEMORY = 3
@@ -33,13 +35,17 @@ class Auto(Overrides, Linker):
 
     name = "auto"
     fills_gaps = True
-    max_distance: float | None = setting(None, "Longest link, in the points' length unit. Default: no limit.", gt=0)
+    max_distance: float | None = setting(
+        None, "Longest link at the usual frame interval, in the points' length unit. Default: no limit.", gt=0
+    )
     memory: int | None = setting(
         None, "How many frames a cell may be missing. Default: 3.", ge=0, le=MOST_MEMORY, search=(0, 5)
     )  # type: ignore[assignment]
     features: Names | None = setting(None, "Measured columns to compare, or none. Default: size, intensity and score.")
     stage_jumps: bool = setting(True, "Look for sudden jumps of the stage.")
-    corrections: Any = setting(None, "A CSV of links that must or must never be made, as the report saves it.")
+    corrections: TableInput | None = setting(
+        None, "A CSV of links that must or must never be made, as the report saves it."
+    )
 
     def link(self, detections: Detections, scorer: Scorer | None, evidence: Evidence) -> Linked:
         from threadpoolctl import threadpool_limits
@@ -53,11 +59,11 @@ class Auto(Overrides, Linker):
         with threadpool_limits(1, "blas"):  # threads only slow these thin products, and would change their rounding
             cells = Cells.survey(detections, self.features, self.stage_jumps, tick, evidence.workers)
             reach = (self.max_distance or np.inf) / cells.unit
-            scores = _Scores(detections, scorer, evidence)
-            problem = Problem(cells, memory, reach, constraints, scores, self, evidence.workers)
-            model, weighed, beliefs = solve(problem)
-            decoded = decode(weighed, beliefs, constraints.demands(weighed.links))
-            lineage = follow_cells(cells, weighed.context, model, decoded)
+            scores = _LogScores(detections, scorer, evidence)
+            problem = LinkingProblem(cells, memory, reach, constraints, scores, self, evidence.workers)
+            model, graph, beliefs = solve(problem)
+            decoded = decode(graph, beliefs, constraints.demands(graph.links))
+            lineage = follow_cells(cells, graph.context, model, decoded)
         tracks = tracks_from_links(
             detections, lineage.source, lineage.target, lineage.detection, confidence=lineage.confidence.round(4)
         )
@@ -66,14 +72,14 @@ class Auto(Overrides, Linker):
         return Linked(tracks, self, learned, constraints.as_rows(detections))
 
 
-class _Scores:
-    """A scorer's say: the logarithm of its score, for the links between successive frames. Asked once."""
+class _LogScores:
+    """The logarithm of a scorer's score, for the links between successive frames. Asked once."""
 
     def __init__(self, detections: Detections, scorer: Scorer | None, evidence: Evidence) -> None:
         self.detections, self.scorer, self.evidence = detections, scorer, evidence
         self.keys: np.ndarray | None = None
 
-    def __call__(self, links: Links) -> np.ndarray:
+    def __call__(self, links: CandidateLinks) -> np.ndarray:
         if self.scorer is None or not len(links):
             return np.zeros(len(links))
         if self.keys is None:

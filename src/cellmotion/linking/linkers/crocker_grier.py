@@ -1,7 +1,7 @@
 """Crocker and Grier's (1996) linker, as trackpy has it."""
 
-from cellmotion.linking.base import Scorer
 from cellmotion.linking.linkers.hungarian import Hungarian
+from cellmotion.linking.scorers.base import Scorer
 from cellmotion.linking.scorers.distance import Distance
 
 

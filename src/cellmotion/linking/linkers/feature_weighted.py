@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import model_validator
 
-from cellmotion.core.linkgraph import LinkGraph
+from cellmotion.core.linkgraph import LinkGraph, widening
 from cellmotion.core.rows import expand_ranges, run_starts
 from cellmotion.core.settings import setting
 from cellmotion.core.tracks import Tracks
@@ -46,6 +46,7 @@ class FeatureWeighted(Linker):
         graph = graph.keep(graph.score >= (self.cut_threshold or 0))
         points = graph.detections
         starts = run_starts(points.frame)
+        wider = np.repeat(np.r_[1, widening(points, points.frame[starts[:-1]])][: len(starts) - 1], np.diff(starts))
         # For each open track: its id, and its last detections, the newest last. A young one repeats its first.
         track, recent = np.zeros(0, np.int64), np.zeros((0, self.history + 1), np.int64)
         tracks, rows, born = [track], [track], 0
@@ -54,7 +55,7 @@ class FeatureWeighted(Linker):
             track, recent = track[is_open], recent[is_open]
             first, last = (np.searchsorted(graph.source[links], recent[:, -1], side) for side in ("left", "right"))
             owner, link = expand_ranges(links.start + first, links.start + last)
-            chosen = analyse_options(owner, graph.target[link], self._worth(graph, link, recent[owner]))
+            chosen = analyse_options(owner, graph.target[link], self._worth(graph, link, recent[owner], wider))
             moved, reached = owner[chosen], graph.target[link[chosen]]
             recent[moved] = np.column_stack([recent[moved, 1:], reached])
             new = np.setdiff1d(np.arange(start, stop), reached)
@@ -64,11 +65,11 @@ class FeatureWeighted(Linker):
             track, recent = np.r_[track, ids], np.r_[recent, np.repeat(new[:, None], self.history + 1, axis=1)]
         return tracks_from_paths(points, np.concatenate(tracks), np.concatenate(rows))
 
-    def _worth(self, graph: LinkGraph, link: np.ndarray, recent: np.ndarray) -> np.ndarray:
+    def _worth(self, graph: LinkGraph, link: np.ndarray, recent: np.ndarray, wider: np.ndarray) -> np.ndarray:
         past, distance = graph.detections.position[recent], graph.distance[link]
         heading, step = past[:, -1] - past[:, 0], graph.detections.position[graph.target[link]] - past[:, -1]
-        cosine = np.nan_to_num(ratio((heading * step).sum(axis=1), norms(heading) * distance))
-        travelled = np.linalg.norm(np.diff(past, axis=1), axis=2).sum(axis=1)
+        cosine = np.nan_to_num(ratio((heading * step).sum(axis=1), norms(heading) * norms(step)))
+        travelled = (np.linalg.norm(np.diff(past, axis=1), axis=2) / wider[recent[:, 1:]]).sum(axis=1)
         usual = np.nan_to_num(ratio(travelled, (np.diff(recent, axis=1) != 0).sum(axis=1)))
         features = (
             graph.score[link],

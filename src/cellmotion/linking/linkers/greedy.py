@@ -10,6 +10,8 @@ from cellmotion.linking.framewise import by_falling_score, link_frame_by_frame
 
 
 class Greedy(Linker):
+    """In each frame, the best link first, and so on while both ends are free."""
+
     name = "greedy"
     cut_threshold: float = setting(0.05, "No link is made that scores lower.", ge=0, le=1, search=(0, 0.9))
     daughters: bool = setting(False, "Let a cell take a second successor, as a division.")

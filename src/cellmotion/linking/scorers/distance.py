@@ -4,7 +4,7 @@ import numpy as np
 
 from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.settings import setting
-from cellmotion.linking.base import Evidence, Scorer
+from cellmotion.linking.scorers.base import Evidence, Scorer
 
 
 class Distance(Scorer):

@@ -7,7 +7,7 @@ import numpy as np
 from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.neighbours import pairs_within
 from cellmotion.core.settings import setting
-from cellmotion.linking.base import Evidence, Scorer
+from cellmotion.linking.scorers.base import Evidence, Scorer
 from cellmotion.linking.scorers.scenes import Scene, Scenes, score_by_frames
 
 _MOST_SHIFTS = 30

@@ -1,7 +1,7 @@
 """Scores that the user computed."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -9,10 +9,11 @@ from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.files import existing, is_path
 from cellmotion.core.linkgraph import LinkGraph
-from cellmotion.core.settings import setting
+from cellmotion.core.paths import FileOrObject
+from cellmotion.core.settings import Accepts, setting
 from cellmotion.io.tables.numbers import numbers
 from cellmotion.io.tables.small import read_columns
-from cellmotion.linking.base import Evidence, Scorer
+from cellmotion.linking.scorers.base import Evidence, Scorer
 
 
 class Matrices(Scorer):
@@ -22,7 +23,7 @@ class Matrices(Scorer):
     """
 
     name = "matrices"
-    scores: Any = setting(
+    scores: Annotated[FileOrObject, Accepts("TableLike | Sequence[Any] | Mapping[int, Any]")] = setting(
         None, "An .npz file of matrices named by frame, or a table of source, target (ids) and score."
     )
 
@@ -42,7 +43,7 @@ class Matrices(Scorer):
         """Source row, target row and score of each link that scores above 0."""
         given = self.scores
         if given is None:
-            raise InputError("The matrices scorer needs --scores, with the file that holds them.")
+            raise InputError("The matrices scorer needs `scores`, with the file that holds them.")
         if is_path(given) and existing(given).suffix.lower() == ".npz":
             remedy = "Save it with numpy.savez, with each matrix named by its frame's number."
             with reading(given, remedy), np.load(given, allow_pickle=False) as archive:

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from cellmotion.core.linkgraph import LinkGraph
-from cellmotion.linking.base import Evidence, Scorer
+from cellmotion.linking.scorers.base import Evidence, Scorer
 from cellmotion.linking.scorers.scenes import Scene, Scenes, score_by_frames
 
 

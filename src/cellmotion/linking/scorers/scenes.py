@@ -8,15 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmotion.core import units
+from cellmotion.core.columns import LABEL
 from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import ordered_map
-from cellmotion.core.labels import label_centroids, paint_balls
 from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.movie import Movie, combine
+from cellmotion.core.painting import paint_balls
 from cellmotion.core.progress import progress
 from cellmotion.core.rows import Rows, groups
-from cellmotion.linking.base import Evidence
+from cellmotion.core.runs import Runs
+from cellmotion.linking.scorers.base import Evidence
 
 
 @dataclass(frozen=True)
@@ -31,37 +33,54 @@ class Scene:
 
 
 class Scenes:
-    """Frames with each point tied to its mask. With images alone, disks of the measured diameter stand in."""
+    """Frames with each point tied to its outline.
+
+    That is the one that it carries, unless masks are given. With images alone, disks of its diameter stand in.
+    """
 
     def __init__(self, points: Detections, evidence: Evidence, user: str) -> None:
-        movie = evidence.masks or evidence.images
-        if movie is None or (evidence.masks is None and "diameter" not in points.numeric()):
-            raise InputError(f"{user} looks at the cells' outlines. Give --masks, or use the distance scorer.")
+        movie, self.diameters = evidence.masks or evidence.images, points.diameters()
+        if points.labels is None and evidence.masks is None and (movie is None or np.isnan(self.diameters).all()):
+            raise InputError(f"{user} looks at the cells' outlines. Give `masks`, or use the distance scorer.")
+        self.points, self.evidence = points, evidence
+        self.region: tuple[slice, ...] = () if movie is None else movie.region
+        if movie is None:
+            self.pixel, self._centres = points.calibration.spacing(points.ndim), points.pixels
+            return
         if movie.ndim != points.ndim:
             raise InputError(f"The points are {points.ndim}D and {movie.name} is {movie.ndim}D. Give their own movie.")
         if absent := set(np.unique(points.frame).tolist()) - set(movie.frames):
             raise InputError(f"There are points in frame {min(absent)}, which {movie.name} lacks. Count frames from 0.")
-        self.points, self.evidence, self.shape = points, evidence, movie.shape
         self.pixel = pixel_size(points, movie)
         self._centres = points.position / self.pixel - movie.offset
 
     def __getitem__(self, frame: int) -> Scene:
+        rows, images = slice(*np.searchsorted(self.points.frame, [frame, frame + 1]).tolist()), self.evidence.images
+        labels, label = self._outlines(frame, rows)
+        image = combine(images.select(images.read(frame))) if images else (labels > 0).astype(np.float32)
+        return Scene(labels, image, rows.start, label, self._centres[rows])
+
+    def _outlines(self, frame: int, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        """The frame's objects, numbered from 1 without holes, and the number of each of its points."""
         from scipy.spatial import KDTree
 
-        rows = slice(*np.searchsorted(self.points.frame, [frame, frame + 1]).tolist())
-        centre, masks, images = self._centres[rows], self.evidence.masks, self.evidence.images
+        centre, masks, carried = self._centres[rows], self.evidence.masks, self.points.labels
+        if masks is None and carried is not None:
+            runs = Runs.of(carried[frame, *self.region])
+            return runs.numbered(), runs.index_of(np.nan_to_num(self.points.measured[LABEL][rows])) + 1
         if masks is None:
-            label = np.arange(1, len(centre) + 1, dtype=np.int32)
-            labels = paint_balls(self.shape, centre, self.points.measured["diameter"][rows] / self.pixel[-1] / 2, label)
-        else:
-            labels, label = masks.read(frame)[0], np.zeros(len(centre), np.int32)
-            if labels.any():
-                # A bent cell's centre may lie outside it, so the nearest centre goes before the label underneath.
-                distance, nearest = KDTree(label_centroids(labels)[0]).query(centre)
-                under = labels[*np.clip(np.rint(centre), 0, np.array(self.shape) - 1).astype(int).T]
-                label = np.where((distance < 1) | (under == 0), nearest + 1, under)
-        image = combine(images.select(images.read(frame))) if images else (labels > 0).astype(np.float32)
-        return Scene(labels, image, rows.start, label, centre)
+            shape, label = (
+                tuple(part.stop - part.start for part in self.region),
+                np.arange(1, len(centre) + 1, dtype=np.int32),
+            )
+            return paint_balls(shape, centre, np.nan_to_num(self.diameters[rows]) / self.pixel[-1] / 2, label), label
+        labels = (runs := Runs.of(masks.read(frame)[0])).numbered()
+        if not len(runs):
+            return labels, np.zeros(len(centre), np.int32)
+        # A bent cell's centre may lie outside it, so the nearest centre goes before the label underneath.
+        distance, nearest = KDTree(runs.centroids).query(centre)
+        under = labels[*np.clip(np.rint(centre), 0, np.array(labels.shape) - 1).astype(int).T]
+        return labels, np.where((distance < 1) | (under == 0), nearest + 1, under)
 
 
 def pixel_size(points: Rows, movie: Movie) -> np.ndarray:

@@ -1,13 +1,14 @@
 """The DeLTA-style score: a U-Net marks where one seed cell has gone (Yiu 2022, 2.2)."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.linkgraph import LinkGraph
+from cellmotion.core.paths import ModelInput
 from cellmotion.core.settings import setting
-from cellmotion.linking.base import Evidence, Scorer
+from cellmotion.linking.scorers.base import Evidence, Scorer
 from cellmotion.linking.scorers.scenes import Scene, Scenes, score_by_frames
 from cellmotion.network.model import load_model
 from cellmotion.network.prepare import prepare
@@ -22,13 +23,13 @@ class UNetScorer(Scorer):
 
     name = "unet"
     thresholds: ClassVar = {"cut_threshold": 0.95, "merge_threshold": 0.98}
-    scorer_model: Any = setting(None, "A model from 'cellmotion train MOVIE TRACKS --target links'.")
+    scorer_model: ModelInput | None = setting(None, "A model from `cm.train` with `target='links'`.")
 
     def score(self, graph: LinkGraph, evidence: Evidence) -> np.ndarray:
         if self.scorer_model is None:
             raise InputError(
-                "The unet scorer needs --scorer-model. Make one from a tracked movie, or from the output of synth, "
-                "with: cellmotion train MOVIE TRACKS --target links --masks MASKS --out links.onnx"
+                "The unet scorer needs `scorer_model`. Make one from a tracked movie, or from the output of synth, "
+                "by `cm.train` with `target='links'` and `masks`."
             )
         model = load_model(self.scorer_model, "links")
         scenes = Scenes(graph.detections, evidence, "The unet scorer")

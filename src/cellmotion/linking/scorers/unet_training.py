@@ -12,11 +12,11 @@ from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError
 from cellmotion.core.rows import groups
 from cellmotion.core.tracks import Tracks
-from cellmotion.linking.base import Evidence
+from cellmotion.linking.scorers.base import Evidence
 from cellmotion.linking.scorers.scenes import Scenes
 from cellmotion.linking.scorers.unet import CROP, crops, prepared
 from cellmotion.network.architecture import Architecture
-from cellmotion.network.model import Card, Model, require_training
+from cellmotion.network.model import Model, ModelCard, require_training
 from cellmotion.network.tiling import to_probability
 
 if TYPE_CHECKING:
@@ -29,7 +29,9 @@ _HELD_OUT = 0.1
 _ARCHITECTURE = Architecture(inputs=4, outputs=1, widths=(16, 32, 48))
 
 
-def train_scorer(movies: list[tuple[Tracks, Evidence]], deadline: float, threads: int, seed: int) -> Model:
+def train_scorer(
+    movies: list[tuple[Tracks, Evidence]], deadline: float, steps: float, threads: int, seed: int
+) -> Model:
     """`deadline` is by `time.monotonic`. The card's score is how often the last tenth of links is chosen rightly."""
     require_training()
     from cellmotion.network.export import to_model, with_card
@@ -47,10 +49,10 @@ def train_scorer(movies: list[tuple[Tracks, Evidence]], deadline: float, threads
     split = int((1 - _HELD_OUT) * len(inputs))
     with torch_threads(threads):
         network = starting_network(_ARCHITECTURE, None, seed)
-        schedule = Schedule(3e-3, max(deadline - time.monotonic() - 1, 1))
+        schedule = Schedule(3e-3, max(deadline - time.monotonic() - 1, 1), steps)
         for _ in optimise(network, _batches(inputs[:split], wanted[:split], rng), schedule):
             pass
-        model = to_model(network, Card(finds="links", crop_step=step, trained_on=f"{split} links"))
+        model = to_model(network, ModelCard(finds="links", crop_step=step, trained_on=f"{split} links"))
     right = [
         _picks_rightly(model, *sample) for sample in zip(inputs[split:], labels[split:], wanted[split:], strict=True)
     ]
@@ -64,9 +66,7 @@ class _Linked:
     def __init__(self, tracks: Tracks, evidence: Evidence) -> None:
         if tracks.ndim != 2:
             raise InputError("The unet scorer is for 2D, and these tracks are 3D.")
-        points = Detections(
-            frame=tracks.frame, position=tracks.position, measured=tracks.measured, calibration=tracks.calibration
-        )
+        points = Detections(frame=tracks.frame, position=tracks.position, measured=tracks.measured, **tracks._shared())
         row = np.argsort(points.id)
         source, target = (row[end] for end in tracks.links)
         direct = points.frame[target] == points.frame[source] + 1

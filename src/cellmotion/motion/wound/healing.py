@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellmotion.core.display import Displayed
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import norms, ratio
@@ -20,8 +21,10 @@ if TYPE_CHECKING:
 _COMPLETE = 0.75  # a frame with under this share of the cells of those around it has missed too many to be outlined
 
 
-@dataclass(frozen=True)
-class Wound:
+@dataclass(frozen=True, repr=False)
+class Wound(Displayed):
+    """A scratch, and how it closes."""
+
     band: Band
     table: pd.DataFrame
     """For each frame: area, width, and each front's position along `band.normal`."""
@@ -31,6 +34,12 @@ class Wound:
     profile: pd.DataFrame
     """Speed and direction against the distance behind the front."""
     outliner: Outliner
+
+    def _headline(self) -> str:
+        return f"at {self.band.angle:.0f} degrees, {sum(self.band.sheets)} edges in view, over {len(self.table)} frames"
+
+    def _facts(self) -> dict[str, float]:
+        return self.rates
 
 
 def find_wound(tracks: Tracks, workers: Workers = 1) -> Wound | None:

@@ -10,6 +10,18 @@ async function unpack(text) {
   return values;
 }
 
+/* Whether an odd number of edges cross the line from the point to the left. */
+function encloses(rings, [x, y]) {
+  let inside = false;
+  for (const corners of rings) {
+    corners.forEach(([u, v], k) => {
+      const [a, b] = corners.at(k - 1);
+      if (v > y !== b > y && u + ((y - v) * (a - u)) / (b - v) < x) inside = !inside;
+    });
+  }
+  return inside;
+}
+
 class Player extends EventTarget {
   static COLOURS = ["#56B4E9", "#E69F00", "#2FD6A5", "#F0E442", "#FF7F45", "#E992C3", "#A99BFF", "#B5E655"];
   static FULL = 65535;
@@ -53,12 +65,27 @@ class Player extends EventTarget {
     return this.pictures.get(index);
   }
 
+  /* For each row that has an outline, its rings, as lists of positions. They arrive as corners of pixels. */
+  async outlinesOf(index) {
+    const { outlines, pixel, corner } = this.data, rings = new Map();
+    if (!outlines.length) return rings;
+    const values = await unpack(outlines[index]), count = values[0], corners = (values.length - 1 - 2 * count) / 2;
+    for (let ring = 0, first = 1 + 2 * count; ring < count; ring++) {
+      const row = this.rowsIn[index][values[1 + ring]], size = values[1 + count + ring];
+      const place = (_, k) => [0, 1].map((axis) => (values[first + axis * corners + k] - 0.5) * pixel[axis] - corner[axis]);
+      rings.set(row, [...(rings.get(row) ?? []), Array.from({ length: size }, place)]);
+      first += size;
+    }
+    return rings;
+  }
+
   async show(index) {
     const { frames, times, timeUnit, pictures } = this.data;
     this.wanted = index = Math.max(0, Math.min(frames.length - 1, index));
     const image = pictures.length ? await this.picture(index) : null;
+    const outlines = await this.outlinesOf(index);
     if (index !== this.wanted) return;
-    Object.assign(this, { image, index, hovered: -1 });
+    Object.assign(this, { image, outlines, index, hovered: -1 });
     byId("slider").value = index;
     byId("tooltip").hidden = true;
     byId("clock").textContent = `Frame ${frames[index]}` + (timeUnit === "frame" ? "" : ` · ${+times[index].toPrecision(5)} ${timeUnit}`);
@@ -96,6 +123,7 @@ class Player extends EventTarget {
     const { data, columns, radius } = this, tail = +byId("tail").value;
     const [left, top] = this.toScreen(data.low), [wide, tall] = data.span.map((s) => (s * this.scale) / Player.FULL);
     const at = (row) => [left + columns.x[row] * wide, top + columns.y[row] * tall];
+    const origin = this.toScreen([0, 0]), scale = this.scale, screen = ([x, y]) => [origin[0] + x * scale, origin[1] + y * scale];
     const paths = Player.COLOURS.map(() => [new Path2D(), new Path2D()]);
     for (const row of this.rowsIn[this.index]) {
       const track = this.owner[row], [solid, dashed] = paths[data.family[track] % paths.length], [x, y] = at(row);
@@ -106,6 +134,13 @@ class Player extends EventTarget {
         if (r >= 0) solid.lineTo(...at(r));
       }
       if (!byId("marks").checked) continue;
+      if (this.outlines?.has(row)) {
+        for (const corners of this.outlines.get(row)) {
+          solid.moveTo(...screen(corners.at(-1)));
+          for (const corner of corners) solid.lineTo(...screen(corner));
+        }
+        continue;
+      }
       const ring = columns.filled[row] ? dashed : solid;
       ring.moveTo(x + radius, y);
       ring.arc(x, y, radius, 0, 7);
@@ -120,6 +155,8 @@ class Player extends EventTarget {
 
   nearest(x, y) {
     let best = -1, least = this.radius + 8;
+    const origin = this.toScreen([0, 0]), point = [(x - origin[0]) / this.scale, (y - origin[1]) / this.scale];
+    for (const [row, rings] of this.outlines ?? []) if (encloses(rings, point)) return row;
     for (const row of this.rowsIn[this.index]) {
       const [u, v] = this.toScreen(this.place(row)), distance = Math.hypot(u - x, v - y);
       if (distance < least) [best, least] = [row, distance];

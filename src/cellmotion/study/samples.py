@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from cellmotion.core import units
+from cellmotion.core.conversion import in_units
 from cellmotion.core.errors import InputError, some, within
 from cellmotion.core.files import existing
 from cellmotion.core.notices import notify
 from cellmotion.core.progress import progress
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.reading import as_tracks
-from cellmotion.io.tables.options import TableOptions
-from cellmotion.motion.kinematics import at_interval, has_velocities, interval_of
+from cellmotion.io.tables.options import TableSettings
+from cellmotion.motion.sampling import at_interval, interval_of, is_evenly_timed
 from cellmotion.study.design import Entry, refuse_repeats
 
 SAME_INTERVAL = 0.02
@@ -32,48 +33,39 @@ class Sample:
     replicate: str
 
 
-def load_samples(entries: list[Entry], options: TableOptions) -> list[Sample]:
+def load_samples(entries: list[Entry], options: TableSettings) -> list[Sample]:
     """A sample for each movie."""
     refuse_repeats((entry.source, None) for entry in entries)
     samples = []
     for entry in progress(entries, "Reading tracks", len(entries)):
         source = existing(entry.source) if isinstance(entry.source, Path) else entry.source
-        for movie, tracks in as_tracks(source, options.replace(**entry.extras)).by_movie():
+        for movie, tracks in as_tracks(source, options.replace(**_own_calibration(entry))).by_movie():
             samples.append(Sample(tracks, f"{entry.name} {movie or ''}".strip(), entry.condition, entry.replicate))
-    return on_one_footing(samples)
+    return harmonised(samples)
 
 
-def on_one_footing(samples: list[Sample]) -> list[Sample]:
+def _own_calibration(entry: Entry) -> dict[str, Any]:
+    return entry.extras | ({"frame_times": None} if "frame_interval" in entry.extras else {})
+
+
+def harmonised(samples: list[Sample]) -> list[Sample]:
     """In the units of the first, and at one frame interval."""
-    samples, view = list(samples), samples[0].tracks.calibration
+    samples, calibration = list(samples), samples[0].tracks.calibration
     if len({sample.tracks.ndim for sample in samples}) > 1:
         raise InputError("Some tracks are 2D and some 3D, so their speeds cannot be compared. Give one kind.")
     differ = len({(s.tracks.calibration.length_unit, s.tracks.calibration.time_unit) for s in samples}) > 1
     for k, sample in enumerate(samples):
         with within(sample.name):
-            samples[k] = replace(sample, tracks=in_units(sample.tracks, view.length_unit, view.time_unit))
+            samples[k] = replace(sample, tracks=in_units(sample.tracks, calibration.length_unit, calibration.time_unit))
     if differ:
-        notify(f"The files' units differ; all were converted to {view.length_unit} and {view.time_unit}.")
+        notify(f"The files' units differ; all were converted to {calibration.length_unit} and {calibration.time_unit}.")
     intervals = [interval_of(sample.tracks) for sample in samples if len(sample.tracks.steps)]
-    common = _common_interval(intervals, view.time_unit)
+    common = _common_interval(intervals, calibration.time_unit)
+    if uneven := [sample.name for sample in samples if not is_evenly_timed(sample.tracks)]:
+        notify(
+            f"The frame interval varies in {some(uneven)}: points {common:g} {calibration.time_unit} apart are used."
+        )
     return [replace(sample, tracks=at_interval(sample.tracks, common)) for sample in samples]
-
-
-def in_units(tracks: Tracks, length_unit: str, time_unit: str) -> Tracks:
-    view = tracks.calibration
-    length, time = units.factor(view.length_unit, length_unit), units.factor(view.time_unit, time_unit)
-    if length == time == 1:
-        return tracks
-    view = view.scaled(np.full(tracks.ndim, length), length_unit)
-    view = replace(view, time_unit=time_unit, frame_interval=view.interval * time)
-    speeds = {f"v{a}": tracks.measured[f"v{a}"] * length / time for a in tracks.axes if has_velocities(tracks)}
-    return replace(
-        tracks,
-        measured={**tracks.measured, **speeds},
-        position=tracks.position * length,
-        time=tracks.times * time,
-        calibration=view,
-    )
 
 
 def _common_interval(intervals: list[float], unit: str) -> float:

@@ -29,9 +29,11 @@ class Spots(Rows):
     links: tuple[np.ndarray, np.ndarray] | None = None
     first_frame: int = 0
     """The number that the file's program gives to a movie's first frame."""
+    label_files: Mapping[str | None, str] = field(default_factory=dict)
+    """For each movie, the file that holds its outlines, relative to the table."""
 
     def _rows(self, rows: np.ndarray | slice = slice(None)) -> dict[str, Any]:
-        return self._selected(rows) | {"calibration": self.calibration}
+        return self._selected(rows) | self._shared()
 
     def _ids(self, *roles: str) -> np.ndarray | None:
         column = next((self.roles[role] for role in roles if role in self.roles), None)
@@ -66,8 +68,8 @@ class Spots(Rows):
 
     def tracks(self) -> Tracks:
         if not {"frame", "time"} & set(self.roles) and self.links is None:
-            raise InputError("There is no frame or time column. Name it with --columns, such as frame=Slice.")
-        links = self.links or row_links(self)
+            raise InputError("There is no frame or time column. Name it with `columns`, such as 'frame=Slice'.")
+        links = self.links or row_links(self, self.roles)
         if links is not None:
             return self._along(*links)
         if "track" in self.roles:
@@ -75,8 +77,8 @@ class Spots(Rows):
         if self._id_is_track:
             return self._labelled(self.roles["id"], None)
         raise InputError(
-            "These are points with no track column. Link them first with 'cellmotion link', "
-            "or name the column with --columns, such as track=Cell."
+            "These are points with no track column. Link them first with `cm.link`, "
+            "or name the column with `columns`, such as 'track=Cell'."
         )
 
     def _track_columns(self, detection: np.ndarray | None) -> dict[str, Any]:

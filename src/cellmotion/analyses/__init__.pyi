@@ -1,0 +1,10 @@
+from .base import AnalysisContext as AnalysisContext
+from .base import AnalysisUnit as AnalysisUnit
+from .base import Findings as Findings
+from .collective import CollectiveMotion as CollectiveMotion
+from .displacement import Displacement as Displacement
+from .kinematics import Kinematics as Kinematics
+from .registry import register as register
+from .shapes import Shapes as Shapes
+from .spreading import Sigma as Sigma
+from .wound import WoundClosure as WoundClosure

@@ -1,0 +1,69 @@
+"""What every analysis is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from cellmotion.core.display import Displayed
+from cellmotion.core.executor import Workers
+from cellmotion.core.settings import Algorithm
+from cellmotion.core.tracks import Tracks
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class AnalysisContext:
+    """What an analysis may use besides the observed rows of the tracks."""
+
+    with_filled_rows: Tracks
+    frames: Mapping[int, float] = field(default_factory=dict)
+    """The time of each frame that was looked at, also of an empty one. Only a run on a movie knows them."""
+    workers: Workers = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Findings(Displayed):
+    """What one analysis found.
+
+    Parameters
+    ----------
+    tables : mapping of name to DataFrame, optional
+        Each is saved as NAME.csv.
+    summary : mapping of name to number, optional
+        Headline figures, for the terminal, the report and an experiment's movies.csv.
+    figures : mapping of caption to function, optional
+        Each draws on the Matplotlib Axes that it is given. The report shows them in a section of their own.
+    details : object, optional
+        Anything else, for Python.
+    """
+
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    summary: Mapping[str, Any] = field(default_factory=dict)
+    figures: Mapping[str, Callable[[Axes], object]] = field(default_factory=dict)
+    details: Any = None
+
+    def _headline(self) -> str:
+        return ", ".join([*self.tables, *self.summary])
+
+    def _facts(self) -> Mapping[str, Any]:
+        return self.summary
+
+
+class AnalysisUnit(Algorithm):
+    """An analysis. A subclass has a `name`, its settings as fields, and `run`. Every registered one is tried."""
+
+    summary_if_absent: ClassVar[Mapping[str, Any]] = {}
+    """What the summary says where it does not apply, or finds nothing."""
+
+    def applies(self, tracks: Tracks) -> bool:
+        """A quick look at what the tracks hold."""
+        return True
+
+    def run(self, tracks: Tracks, context: AnalysisContext) -> Findings | None:
+        """`tracks` are the observed rows of one movie. None says that there was nothing to find."""
+        raise NotImplementedError

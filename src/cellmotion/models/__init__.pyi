@@ -1,0 +1,10 @@
+from .base import Dynamics as Dynamics
+from .cells import CrawlingCells as CrawlingCells
+from .dorsogna import DimensionalDOrsogna as DimensionalDOrsogna
+from .dorsogna import DOrsogna as DOrsogna
+from .registry import register as register
+from .vicsek import Vicsek as Vicsek
+from .walks import Brownian as Brownian
+from .walks import PersistentWalk as PersistentWalk
+from .world import Agents as Agents
+from .world import World as World

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy import ndimage
 
 import cellmotion as cm
 from cellmotion.detection.learning.annotation import clicked_region
+from cellmotion.detection.learning.recipes import RECIPES
 
 FILMED = cm.synth(size=(260, 380), count=130, frames=2, seed=3, variety=0.6)
 CLICKS = FILMED.truth.to_dataframe().query("frame == 0")[["y", "x"]]
@@ -27,7 +29,7 @@ def f1(image, model):
 def test_clicks_in_a_region_teach_a_new_microscope_everywhere(tmp_path, cli):
     tifffile.imwrite(tmp_path / "a.tif", embossed(0))
     CLICKS.query("x < 200").to_csv(tmp_path / "a.csv")
-    options = "--out", tmp_path / "m.onnx", "--seconds", 20, "--workers", 1, "--diameter", 16, "--json"
+    options = "--out", tmp_path / "m.onnx", "--steps", 300, "--workers", 1, "--diameter", 16, "--json"
     summary = json.loads(cli("train", tmp_path / "a.tif", tmp_path / "a.csv", *options)[1])
     assert summary["recall"] > 0.7
     assert (tmp_path / "m.mistakes.png").stat().st_size > 10_000
@@ -38,17 +40,27 @@ def test_labels_teach_two_channels_from_scratch():
     def frame(k):
         return cm.open_movie(np.stack([FILMED.movie[k], embossed(k)]), axes="CYX")
 
-    model = cm.train(frame(0), FILMED.masks[0], seconds=20, workers=1, start="scratch")
+    model = cm.train(frame(0), FILMED.masks[0], steps=300, workers=1, start="scratch")
     assert f1(frame(1), model) > 0.8
     with pytest.raises(cm.InputError, match="trained on 2 channels"):
         cm.detect(FILMED.movie, model=model)
 
 
-def test_the_thesiss_recipe_trains_and_applies():
-    model = cm.train(FILMED.movie[0], CLICKS, recipe="jameson2021", seconds=2, workers=1)
-    assert len(model.content) / 4 == pytest.approx(7.76e6, rel=0.01)
-    assert (model.card.tile, model.card.overlap, model.card.locate) == (128, 0.2, "crocker-grier")
-    assert cm.detect(FILMED.movie[1], model=model).ndim == 2
+def test_the_thesiss_recipe_has_its_size_and_learns(monkeypatch):
+    untrained = cm.train(FILMED.movie[0], CLICKS, recipe="jameson2021", steps=1, workers=1)
+    assert len(untrained.content) / 4 == pytest.approx(7.76e6, rel=0.01)
+    assert (untrained.card.tile, untrained.card.overlap, untrained.card.locate) == (128, 0.2, "crocker-grier")
+    # Its targets, loss, optimiser and locator, on a narrower network, as the real one would take an hour.
+    recipe = RECIPES["jameson2021"]
+    narrow = recipe.card.replace(architecture=recipe.card.architecture.replace(widths=(8, 16, 32)))
+    monkeypatch.setitem(RECIPES, "jameson2021", replace(recipe, card=narrow))
+    model = cm.train(FILMED.movie[0], CLICKS, recipe="jameson2021", steps=400, workers=1)
+    assert f1(FILMED.movie[1], model) > 0.8 > 0.5 > f1(FILMED.movie[1], untrained)
+
+
+def test_a_number_of_steps_is_repeatable():
+    first, second = (cm.train(embossed(0), CLICKS, steps=5, workers=1) for _ in range(2))
+    assert first.content == second.content
 
 
 def test_the_space_between_two_clicked_patches_is_not_background():
@@ -69,7 +81,7 @@ def test_the_space_between_two_clicked_patches_is_not_background():
 )
 def test_bad_clicks_get_a_message(columns, clicks, message):
     with pytest.raises(cm.InputError, match=message):
-        cm.train(FILMED.movie[0][:, :columns], clicks, seconds=1)
+        cm.train(FILMED.movie[0][:, :columns], clicks, steps=1)
 
 
 def test_every_kind_of_click_file_gives_the_same_points(tmp_path):

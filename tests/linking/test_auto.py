@@ -4,6 +4,7 @@ import pytest
 from helpers import links_of, points, walkers, yardstick
 
 import cellmotion as cm
+from cellmotion.core.neighbours import nearest_distances
 from cellmotion.linking.linkers.auto import Auto
 from cellmotion.linking.scorers.base import Evidence
 
@@ -52,14 +53,48 @@ def test_it_learns_step_persistence_and_flow():
     assert learned(swirl)["flow"] > 0.8 > 0.3 > learned(table)["flow"]
 
 
-def test_every_learned_value_can_be_overridden():
-    table = culture(mitosis=0.015, frames=10)[1].assign(area=lambda t: 100 + t.id % 7)
-    given = {"step": 9, "persistence": 0.1, "flow": 0.2, "entry_rate": 0.03, "exit_rate": 0.02, "division_rate": 0}
-    given |= {"miss_rate": 0.1, "false_rate": 0.01, "overlap_rate": 0}
-    values = learned(table, **given, changes=0.5)
-    assert {name: values[name] for name in given} == pytest.approx(given, rel=0.01)
-    assert values["changes"] == {"area": 0.5}
-    assert not cm.link(table, division_rate=0).mothers
+def outcomes(tracks):
+    seen, lengths = tracks.observed(), np.diff(tracks.starts)
+    return {
+        "links": len(seen.links[0]),
+        "divisions": len(tracks.mothers),
+        "gaps": tracks.filled.sum(),
+        "lone": (lengths == 1).sum(),
+        "doubt": np.nansum(1 - seen.confidence),
+    }
+
+
+@pytest.mark.parametrize(
+    ("given", "outcome", "change"),
+    [
+        ({"step": 0.3}, "links", -1),
+        ({"step": 40}, "doubt", 1),
+        ({"persistence": -0.9}, "doubt", 1),
+        ({"entry_rate": 0.8}, "divisions", -1),
+        ({"exit_rate": 0.8}, "gaps", -1),
+        ({"division_rate": 0}, "divisions", -1),
+        ({"miss_rate": 0}, "gaps", -1),
+        ({"false_rate": 0.6}, "lone", 1),
+        ({"changes": 1e-4}, "doubt", 1),
+    ],
+    ids=str,
+)
+def test_overriding_a_learned_value_changes_the_tracks_as_it_should(given, outcome, change):
+    truth, table = culture(mitosis=0.02, frames=10, size=(250, 250))
+    area = np.random.default_rng(0).lognormal(5, 0.5, truth.track.max() + 1)[truth.track]
+    table = table.assign(area=area * np.random.default_rng(1).lognormal(0, 0.05, len(table))).sample(
+        frac=0.95, random_state=0
+    )
+    before, after = (outcomes(cm.link(table, **options))[outcome] for options in ({}, given))
+    assert change * (after - before) > 0.1 * before
+
+
+def test_overriding_the_flow_loses_the_cells_that_it_carries():
+    table = walkers(cells=200, step=0.5, side=200)
+    true = links_of(table.assign(track=table.cell_number))
+    swirl = table.assign(x=table.x + 5 * np.sin(table.y / 50) * np.sin(table.frame * 2.0))
+    learned_flow, no_flow = (len(links_of(cm.link(swirl, flow=flow)) ^ true) for flow in (None, 0))
+    assert learned_flow < no_flow / 1.5
 
 
 def test_units_change_nothing():
@@ -70,9 +105,13 @@ def test_units_change_nothing():
 @pytest.mark.parametrize(("cells", "frames"), [(100, 8), (12, 6), (400, 2)])
 def test_a_jump_of_three_spacings_loses_no_cell(cells, frames):
     table = walkers(cells=cells, frames=frames, step=0.8, side=30 * np.sqrt(cells), seed=3)
+    # Without cells so close that nothing could tell them apart, so that every single link must be right.
+    nearest = table.groupby("frame")[["y", "x"]].apply(lambda f: pd.Series(nearest_distances(f.to_numpy()), f.index))
+    table = table[nearest.droplevel(0).groupby(table.cell_number).transform("min") > 5]
     jumped = table.assign(x=table.x + 72 * (table.frame >= frames // 2), y=table.y - 54 * (table.frame >= frames // 2))
-    found, true = links_of(cm.link(jumped)), links_of(table.assign(track=table.cell_number))
-    assert len(found ^ true) <= max(len(links_of(cm.link(table)) ^ true), 4 * (cells > 100))
+    true = links_of(table.assign(track=table.cell_number))
+    assert links_of(cm.link(jumped)) == true
+    assert links_of(cm.link(jumped, stage_jumps=False)) != true
     assert list(learned(jumped)["jumps"].values()) == [pytest.approx([-54, 72], abs=1)]
 
 
@@ -104,6 +143,8 @@ def test_crossing_cells_keep_their_identity(pairs, with_area):
     assert not tracks.mothers
     if pairs > 1:
         assert table.detection.dropna().duplicated().sum() == 3 * pairs
+        forbidden = cm.link(crossings(pairs, with_area), overlap_rate=0).to_dataframe()
+        assert not forbidden.detection.dropna().duplicated().any()
 
 
 def test_size_settles_what_position_cannot():

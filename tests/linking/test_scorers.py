@@ -45,21 +45,69 @@ def test_mean_shift_finds_the_middle_of_the_nearer_blob():
     assert modes == pytest.approx(np.array([[3, 3], [3, 43], [200, 200]]), abs=0.1)
 
 
+class Constant(cm.scorers.Scorer):
+    name = "constant"
+    thresholds = Overlap.thresholds
+
+    def score(self, graph, evidence):
+        return np.full(len(graph), 0.6)
+
+
+def rods():
+    """Long cells side by side, each of which slides along itself. A neighbour's centre is nearer than its own."""
+    masks, rng = np.zeros((8, 14 * 5, 130), np.uint16), np.random.default_rng(0)
+    for frame, cell in np.ndindex(8, 14):
+        left = 25 + 16 * ((frame + cell) % 2) + rng.integers(3)
+        masks[frame, 5 * cell : 5 * cell + 3, left : left + 60] = cell + 1
+    return masks
+
+
+def disks_and_specks():
+    """Large cells that step 10 px, each leaving three specks nearer than that to where it was."""
+    masks, rng, (y, x) = np.zeros((2, 400, 500), np.uint16), np.random.default_rng(0), np.indices((400, 500))
+    for cell, centre in enumerate(50 + 100.0 * np.indices((4, 5)).reshape(2, -1).T, 1):
+        angles = rng.uniform(0, 2 * np.pi) + np.array([0, -0.8, 0.1, 0.8])
+        ahead, *behind = centre + np.array([10, -6, -9, -9.5])[:, None] * np.c_[np.sin(angles), np.cos(angles)]
+        masks[1][*np.rint(behind).astype(int).T] = cell + np.array([100, 200, 300])
+        for image, place in zip(masks, (centre, ahead), strict=True):
+            image[np.hypot(y - place[0], x - place[1]) < 12] = cell
+    return masks
+
+
 @pytest.mark.parametrize("linker", LINKERS.names)
+@pytest.mark.parametrize(
+    ("scorer", "scene"), [(Overlap(), rods), (cm.scorers.KDE(bandwidth=4), disks_and_specks)], ids=["overlap", "kde"]
+)
+def test_any_linker_follows_a_scorer_where_distance_misleads(linker, scorer, scene):
+    points = cm.detect(scene(), detector="masks")
+
+    def followed(scorer):
+        blind = {"features": "none", "division_rate": 0} if linker == "auto" else {}
+        tracks = cm.link(points, linker=linker, scorer=scorer, max_distance=24, **blind).observed()
+        earlier, later = (tracks.measured["source_label"][end] for end in tracks.links)
+        return (earlier == later).sum() / max(len(earlier), (points.frame < points.frame.max()).sum())
+
+    assert followed(scorer) > 0.9
+    assert followed(Constant()) < 0.5
+
+
 @pytest.mark.parametrize("scorer", ["overlap", "kde"])
-def test_any_scorer_works_with_any_linker(filmed, found, linker, scorer):
-    tracks = cm.link(found, linker=linker, scorer=scorer, masks=filmed.masks, max_distance=12)
+def test_given_masks_serve_as_carried_outlines_do(filmed, found, scorer):
+    options = {"linker": "hungarian", "scorer": scorer, "max_distance": 12}
+    tracks = cm.link(found.to_dataframe(), masks=filmed.masks, **options)
+    assert links_of(tracks) == links_of(cm.link(found, **options))
     assert cm.evaluate(tracks, filmed.truth, radius=6).scores["link_recall"] > 0.85
 
 
 def test_the_unet_scorer_learns_from_a_synthetic_movie(filmed, found, tmp_path):
     other = cm.synth(**SETTINGS, seed=2)
-    cm.train(
-        other.movie, other.truth, tmp_path / "links.onnx", target="links", masks=other.masks, seconds=12, workers=1
-    )
-    options = {"masks": filmed.masks, "images": filmed.movie, "max_distance": 30}
-    tracks = cm.link(found, linker="hungarian", scorer_model=tmp_path / "links.onnx", **options)
-    assert cm.evaluate(tracks, filmed.truth, radius=6).scores["link_recall"] > 0.85
+    cm.train(other.movie, other.truth, tmp_path / "links.onnx", target="links", masks=other.masks, steps=150, workers=1)
+
+    def recall(**scorer):
+        tracks = cm.link(found, linker="hungarian", images=filmed.movie, max_distance=30, **scorer)
+        return cm.evaluate(tracks, filmed.truth, radius=6).scores["link_recall"]
+
+    assert recall(scorer_model=tmp_path / "links.onnx") > 0.85 > 0.7 > recall(scorer=Constant())
     with pytest.raises(cm.InputError, match="finds links, not nuclei"):
         cm.detect(filmed.movie, model=tmp_path / "links.onnx")
 
@@ -82,6 +130,6 @@ def test_own_scores_from_files(tmp_path):
 
 def test_a_scorer_says_what_it_lacks(found):
     with pytest.raises(cm.InputError, match="Give `masks`"):
-        Overlap().score(cm.LinkGraph.within(found, 5), Evidence())
+        Overlap().score(cm.LinkGraph.within(found.without_measurements(), 5), Evidence())
     with pytest.raises(cm.InputError, match="`scorer_model`"):
         cm.link(found, linker="greedy", scorer="unet")

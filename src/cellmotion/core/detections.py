@@ -57,8 +57,9 @@ class Detections(Rows):
 
     def canonical(self) -> Detections:
         """The same points in an order that does not depend on the order in which they came."""
-        order = [rows[np.lexsort((self.id[rows], *self.position[rows].T))] for rows in self.frame_rows().values()]
-        return self.take(np.concatenate(order)) if order else self
+        parts = [rows[np.lexsort((self.id[rows], *self.position[rows].T))] for rows in self.frame_rows().values()]
+        order = np.concatenate([np.zeros(0, np.int64), *parts])
+        return self.take(order) if (np.diff(order) < 0).any() else self
 
     def rows_of(self, ids: np.ndarray) -> np.ndarray:
         """The row of each id."""

@@ -306,3 +306,8 @@ def expand_ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np
     lengths = stops - starts
     owner = np.repeat(np.arange(len(starts)), lengths)
     return owner, np.arange(len(owner)) + (stops - np.cumsum(lengths))[owner]
+
+
+def blocks(count: int, size: int = 2**15) -> list[slice]:
+    """Slices that cover `count` rows, at least one. Work in blocks keeps its scratch arrays small."""
+    return [slice(start, min(start + size, count)) for start in range(0, max(count, 1), size)]

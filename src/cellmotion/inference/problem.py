@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cellmotion.core.clock import JITTER, usual_interval
 from cellmotion.core.executor import Workers
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import norms
@@ -19,10 +20,11 @@ from cellmotion.motion.kinematics import steps
 
 def scales_of(tracks: Tracks) -> Scales:
     _, move, duration = steps(tracks)
-    speed = float(np.sqrt(np.mean((norms(move) / duration) ** 2))) or 1.0
-    return Scales(
-        speed, tracks.calibration.interval if tracks.clock.is_even() else tracks.clock.interval, mean_spacing(tracks)
-    )
+    speeds, interval = norms(move) / duration, tracks.calibration.interval
+    if not tracks.clock.is_even():  # an apparent speed depends on the interval, so only steps of one length count
+        interval = usual_interval(duration) or interval
+        speeds = speeds[np.abs(duration / interval - 1) <= JITTER]
+    return Scales(float(np.sqrt(np.mean(speeds**2))) or 1.0, interval, mean_spacing(tracks))
 
 
 @dataclass(frozen=True)

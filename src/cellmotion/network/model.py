@@ -116,7 +116,23 @@ def bundled_model() -> Model:
 
 
 def load_model(source: Model | PathLike, finds: str = "nuclei") -> Model:
-    """A model from its file."""
+    """Read a trained network.
+
+    Parameters
+    ----------
+    source : path or Model
+        The .onnx file that `train` wrote.
+    finds : {"nuclei", "links"}
+        What it must have been trained for.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> load_model("mine.onnx").card.scores  # doctest: +SKIP
+    """
     if not isinstance(source, Model):
         path = existing(source)
         if not path.is_file() or path.stat().st_size > MOST_BYTES:

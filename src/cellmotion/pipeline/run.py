@@ -19,6 +19,7 @@ from cellmotion.core.executor import Workers
 from cellmotion.core.files import written_whole
 from cellmotion.core.keywords import among
 from cellmotion.core.labels import Labels
+from cellmotion.core.memory import release_freed_memory
 from cellmotion.core.movie import Movie
 from cellmotion.core.notices import collect_notices, inform, notify
 from cellmotion.core.relabelling import labelled_by_track
@@ -105,6 +106,7 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
     def timed(stage: str) -> Iterator[None]:
         started = time.perf_counter()
         yield
+        release_freed_memory()
         seconds[stage] = round(time.perf_counter() - started, 2)
 
     with collect_notices() as said:
@@ -115,12 +117,13 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
             notify(f"The earlier tracks followed {dropped}. These do not, since `corrections` was not given.")
         with timed("detect"):
             points, detection, detection_notices = _points(plan, folder, workers)
+            points = points.canonical()  # as the linker wants them, which saves it a copy
         with _linking, timed("link"):
             linked = linking.apply(points, _evidence(plan, workers), movie.clock)
             linked = replace(linked, tracks=labelled_by_track(linked.tracks))
     with timed("rest"):
         tracks, count = linked.tracks, len(points)
-        _write(points, folder, POINTS, POINT_LABELS, workers)
+        _write(points.take(np.argsort(points.id)), folder, POINTS, POINT_LABELS, workers)
         del points  # a long movie's are large
         _write(tracks, folder, TRACKS, TRACK_LABELS, workers)
         with collect_notices() as found:

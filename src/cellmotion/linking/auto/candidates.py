@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from cellmotion.core.executor import Workers, ordered_map
-from cellmotion.core.rows import expand_ranges, groups
+from cellmotion.core.rows import blocks, expand_ranges, groups
 from cellmotion.linking.auto.cells import Cells
 
 NEAREST = 7
@@ -41,14 +42,15 @@ class CandidateLinks:
     def of(cls, cells: Cells, keys: np.ndarray) -> CandidateLinks:
         """From numbers source × cells + target, which may repeat."""
         keys = np.sort(keys)
-        return cls(cells, *np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(cells)))
+        source, target = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(cells))
+        return cls(cells, source.astype(np.int32), target.astype(np.int32))
 
     def __len__(self) -> int:
         return len(self.source)
 
     @property
     def keys(self) -> np.ndarray:
-        return np.asarray(self.source * len(self.cells) + self.target)
+        return np.asarray(self.source * np.int64(len(self.cells)) + self.target)
 
     @cached_property
     def step(self) -> np.ndarray:
@@ -62,22 +64,24 @@ class CandidateLinks:
     @cached_property
     def misses(self) -> np.ndarray:
         """Frames passed over. A frame with no detection at all is nobody's miss."""
-        return np.asarray(self.cells.layer[self.target] - self.cells.layer[self.source] - 1)
+        return np.asarray(self.cells.layer[self.target] - self.cells.layer[self.source] - 1, np.int32)
 
     @cached_property
     def by_target(self) -> np.ndarray:
-        return np.argsort(self.target, kind="stable")
+        return np.argsort(self.target, kind="stable").astype(np.int32)
 
     def starts(self, ends: np.ndarray) -> np.ndarray:
         """Where each detection's entries start in a list sorted by `ends`, followed by its length."""
         return np.r_[0, np.cumsum(np.bincount(ends, minlength=len(self.cells)))]
 
-    def pairs(self, allowed: np.ndarray, into: bool) -> Pairs:
-        """Every two allowed links out of, or `into`, one detection."""
+    def pairs(self, allowed: np.ndarray, into: bool) -> Iterator[Pairs]:
+        """Every two allowed links out of, or `into`, one detection. They are many, so they come in blocks."""
         links = self.by_target[allowed[self.by_target]] if into else np.flatnonzero(allowed)
         hub = (self.target if into else self.source)[links]
-        first, second = expand_ranges(np.arange(1, len(links) + 1), self.starts(hub)[hub + 1])
-        return Pairs(hub[first], links[first], links[second])
+        stops = self.starts(hub)[hub + 1]
+        for block in blocks(len(links)):
+            first, second = expand_ranges(np.arange(block.start, block.stop) + 1, stops[block])
+            yield Pairs(hub[block][first], links[block][first], links[second])
 
 
 def nearby(
@@ -107,7 +111,8 @@ def nearby(
         near = (
             np.r_[ahead[has_forward], behind[has_backward]] < 3 * np.maximum(ahead[i, 0], behind[j, 0]) + _SLACK * wider
         )
-        return np.asarray(a[i[near]] * len(cells) + b[j[near]])
+        keys = np.sort(a[i[near]] * len(cells) + b[j[near]])
+        return np.asarray(keys[np.diff(keys, prepend=-1) > 0])
 
     ticks = cells.tick[cells.starts[:-1]]
     frames = [(k, k + d) for k in earlier for d in layers if k + d in later and ticks[k + d] - ticks[k] <= memory + 1]

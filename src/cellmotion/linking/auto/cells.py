@@ -18,6 +18,7 @@ from cellmotion.linking.auto.stage import stage_jump
 from cellmotion.linking.reach import frame_pairs
 
 NEIGHBOURS = 14
+_CLOSEST = 4
 MOST_FEATURES = 5
 _SIZE_POWERS: dict[Dimension, int] = {"volume": 1, "area": 1, "intensity": 1, "none": 1, "length": 2}
 """By dimension, in order of preference: a size adds up when cells overlap, once raised to this power."""
@@ -86,20 +87,12 @@ class Cells:
     def survey(
         cls, points: Detections, features: tuple[str, ...] | None, find_jumps: bool, tick: int, workers: Workers
     ) -> Cells:
-        from scipy.spatial import KDTree
-
         starts = run_starts(points.frame)
         layer = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         clouds = np.split(points.position, starts[1:-1])
 
-        def surroundings(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            distance, index = KDTree(cloud).query(cloud, NEIGHBOURS + 1)
-            # Coincident points may list each other first, and themselves second.
-            index = np.where(index == np.arange(len(cloud))[:, None], index[:, :1], index)[:, 1:]
-            return distance[:, 1:], np.where(index < len(cloud), index, -1)
-
-        distance, index = (
-            np.concatenate(part) for part in zip(*ordered_map(surroundings, clouds, workers), strict=True)
+        index, distance, one_sidedness = (
+            np.concatenate(part) for part in zip(*ordered_map(_surroundings, clouds, workers), strict=True)
         )
         apart = distance[(distance[:, 0] > 0) & (distance[:, 0] < np.inf), 0]
         spacing = float(np.median(apart)) if len(apart) else 0.0
@@ -121,13 +114,12 @@ class Cells:
         local = NEIGHBOURS / (ball * np.maximum(distance[:, -1] / unit, 1) ** points.ndim)
         names, values, has_size = _features(points, features)
         spread = np.maximum(1.48 * np.median(np.abs(values), axis=0), 0.3 * values.std(axis=0) + 1e-9)
-        neighbours = np.where(index < 0, -1, index + starts[layer, None]).astype(np.int32)
-        toward = (position[neighbours] - position[:, None]) / np.maximum(distance, 1e-300)[:, :, None]
-        log_spacing = np.log(np.minimum(distance[:, :4] / unit, extent.max()).mean(axis=1) + 0.1)
+        neighbours = np.where(index < 0, index, index + starts[layer, None].astype(np.int32))
+        log_spacing = np.log(np.minimum(distance[:, :_CLOSEST] / unit, extent.max()).mean(axis=1) + 0.1)
         return cls(
             unit=unit,
             log_spacing=log_spacing - np.median(log_spacing),
-            one_sidedness=np.linalg.norm(toward.mean(axis=1), axis=1),
+            one_sidedness=one_sidedness,
             position=position / unit,
             tick=ticks[layer],
             time=np.r_[0, np.cumsum(np.diff(ticks) * intervals)][layer],
@@ -145,6 +137,18 @@ class Cells:
             feature_names=names,
             has_size=has_size,
         )
+
+
+def _surroundings(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each point of a frame: its neighbours, the distances to the closest and the last, and their one-sidedness."""
+    from scipy.spatial import KDTree
+
+    distance, index = KDTree(cloud).query(cloud, NEIGHBOURS + 1)
+    # Coincident points may list each other first, and themselves second.
+    index, distance = np.where(index == np.arange(len(cloud))[:, None], index[:, :1], index)[:, 1:], distance[:, 1:]
+    index = np.where(index < len(cloud), index, -1).astype(np.int32)
+    toward = (cloud[index] - cloud[:, None]) / np.maximum(distance, 1e-300)[:, :, None]
+    return index, distance[:, [*range(_CLOSEST), -1]], np.linalg.norm(toward.mean(axis=1), axis=1)
 
 
 def _relative_intervals(points: Detections, frames: np.ndarray) -> np.ndarray:

@@ -26,8 +26,17 @@ _LEAST_PARTING = 0.15
 _BY_FRAME = {BIRTH, END, MISS}
 
 
-def covariates(cells: Cells, context: Context, appearance: AppearanceModel) -> dict[str, np.ndarray]:
-    """For each event, what its probability may depend on."""
+@dataclass(frozen=True)
+class Covariates:
+    """For each event, what its probability may depend on. Events share columns, which are stacked only when needed."""
+
+    columns: dict[str, list[np.ndarray]]
+
+    def __getitem__(self, event: str) -> np.ndarray:
+        return np.column_stack(self.columns[event])
+
+
+def covariates(cells: Cells, context: Context, appearance: AppearanceModel) -> Covariates:
     level = (cells.features / appearance.spread).clip(-3, 3)
     change = ((cells.features - context.mean_features) / appearance.spread).clip(-3, 3)
     crowding = cells.crowding
@@ -49,7 +58,7 @@ def covariates(cells: Cells, context: Context, appearance: AppearanceModel) -> d
         MERGE: [crowding, level],
         PART: [context.recent_merge, crowding, level],
     }
-    return {event: np.column_stack([ones, *parts]) for event, parts in columns.items()}
+    return Covariates({event: [ones, *parts] for event, parts in columns.items()})
 
 
 def _exposure(event: str, cells: Cells) -> np.ndarray:
@@ -66,20 +75,21 @@ class Events:
     """The chance that a cell, once missed, is missed again."""
 
     @classmethod
-    def start(cls, inputs: dict[str, np.ndarray]) -> Events:
+    def start(cls, inputs: Covariates) -> Events:
         return cls({event: Rate.start(*prior, inputs[event].shape[1]) for event, prior in _PRIORS.items()})
 
-    def chances(self, inputs: dict[str, np.ndarray], cells: Cells) -> dict[str, np.ndarray]:
+    def chances(self, inputs: Covariates, cells: Cells) -> dict[str, np.ndarray]:
         chances = {
-            event: rate(inputs[event], cells.layer, _exposure(event, cells)) for event, rate in self.rates.items()
+            event: rate(inputs[event], cells.layer, _exposure(event, cells)) if rate.mean > 0 else np.zeros(len(cells))
+            for event, rate in self.rates.items()
         }
         # Cells that merged must be able to part, or an early round that saw no parting would settle the matter.
-        chances[PART] = np.maximum(chances[PART], _LEAST_PARTING * inputs[PART][:, 1])
+        chances[PART] = np.maximum(chances[PART], _LEAST_PARTING * inputs.columns[PART][1])
         return {event: chance * (self.rates[event].mean > 0) for event, chance in chances.items()}
 
     def refit(
         self,
-        inputs: dict[str, np.ndarray],
+        inputs: Covariates,
         cells: Cells,
         seen: dict[str, tuple[np.ndarray, np.ndarray]],
         gap_ratio: float,
@@ -93,6 +103,6 @@ class Events:
         }
         return Events(rates, gap_ratio)
 
-    def held_at(self, means: dict[str, float], inputs: dict[str, np.ndarray]) -> Events:
+    def held_at(self, means: dict[str, float], inputs: Covariates) -> Events:
         held = {event: self.rates[event].held_at(mean, inputs[event]) for event, mean in means.items()}
         return Events(self.rates | held, self.gap_ratio)

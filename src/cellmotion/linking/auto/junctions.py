@@ -49,11 +49,6 @@ class JunctionShapes:
     def take(self, rows: np.ndarray) -> JunctionShapes:
         return JunctionShapes(*(values[rows] for values in vars(self).values()))
 
-    def __add__(self, other: JunctionShapes) -> JunctionShapes:
-        return JunctionShapes(
-            *(np.concatenate(both) for both in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
-
 
 @dataclass(frozen=True)
 class Junction:

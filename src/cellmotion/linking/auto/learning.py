@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cellmotion.core.executor import Workers
+from cellmotion.core.memory import release_freed_memory
 from cellmotion.core.progress import progress
 from cellmotion.linking.auto.candidates import CandidateLinks, nearby
 from cellmotion.linking.auto.cells import Cells
@@ -25,6 +26,7 @@ from cellmotion.linking.auto.selection import absent_events
 
 _ROUNDS, _ROUNDS_IF_LARGE, _LARGE = 20, 11, 50_000
 _SWEEPS, _FINAL_SWEEPS = 14, 24
+_MANY_LINKS = 1_000_000
 _HOPELESS = 1e-7
 _MAY_BE_LOOSE = 0.02
 _BORDER = 2.0  # typical steps
@@ -46,24 +48,40 @@ def solve(problem: LinkingProblem) -> tuple[TrackingModel, WeightedGraph, Belief
     cells, rounds = problem.cells, _ROUNDS if len(problem.cells) < _LARGE else _ROUNDS_IF_LARGE
     everyone = np.arange(len(cells))
     keys = nearby(cells, everyone, everyone, range(1, 2), problem.memory, problem.reach, problem.workers)
-    model, context = TrackingModel.start(cells), Context.blank(cells)
+    model = TrackingModel.start(cells)
+    context = Context.blank(cells)
     model = problem.overrides.imposed(model, cells, covariates(cells, context, model.appearance))
-    for done in progress(range(rounds + 1), "Linking", rounds + 1):
-        links = CandidateLinks.of(cells, problem.constraints.applied(keys, len(cells)))
-        graph = model.weigh(links, context, problem.constraints, problem.log_score(links))
-        if done == rounds:
-            break
-        beliefs = propagate(links, graph.weights, _SWEEPS if done else _SWEEPS // 2)
-        fitted = model.refit(graph, beliefs)
-        if done == 0:  # no gap was on offer yet, so what the beliefs say of events is not to be trusted
-            fitted = replace(fitted, events=model.events)
-        if done == 2 * rounds // 3:
-            absent = dict.fromkeys(absent_events(graph, beliefs), 0.0)
-            fitted = replace(fitted, events=fitted.events.held_at(absent, graph.inputs))
-        model, context = problem.overrides.imposed(fitted, cells, graph.inputs), Context.of(links, beliefs)
-        direct = links.misses == 0
-        keys = np.r_[links.keys[direct & (beliefs.link.sum(axis=1) > _HOPELESS)], _across_gaps(problem, links, beliefs)]
-    return model, graph, propagate(links, graph.weights, _FINAL_SWEEPS, POWER)
+    for done in progress(range(rounds), "Linking", rounds):
+        # The graph is the largest thing here. It lasts only through this call, so that there are never two.
+        model, links, beliefs = _learned(problem, model, _weighed(problem, model, keys, context), done, rounds)
+        context = Context.of(links, beliefs)
+        is_hopeful = (links.misses == 0) & (beliefs.link.sum(axis=1) > _HOPELESS)
+        keys = np.r_[links.keys[is_hopeful], _across_gaps(problem, links, beliefs)]
+        del links, beliefs
+    graph = _weighed(problem, model, keys, context)
+    return model, graph, propagate(graph.links, graph.weights, _FINAL_SWEEPS, POWER)
+
+
+def _weighed(problem: LinkingProblem, model: TrackingModel, keys: np.ndarray, context: Context) -> WeightedGraph:
+    links = CandidateLinks.of(problem.cells, problem.constraints.applied(keys, len(problem.cells)))
+    graph = model.weigh(links, context, problem.constraints, problem.log_score(links))
+    if len(links) > _MANY_LINKS:
+        release_freed_memory()
+    return graph
+
+
+def _learned(
+    problem: LinkingProblem, model: TrackingModel, graph: WeightedGraph, done: int, rounds: int
+) -> tuple[TrackingModel, CandidateLinks, Beliefs]:
+    """One round: the beliefs under the model, and the model that suits them."""
+    beliefs = propagate(graph.links, graph.weights, _SWEEPS if done else _SWEEPS // 2)
+    fitted = model.refit(graph, beliefs)
+    if done == 0:  # no gap was on offer yet, so what the beliefs say of events is not to be trusted
+        fitted = replace(fitted, events=model.events)
+    if done == 2 * rounds // 3:
+        absent = dict.fromkeys(absent_events(graph, beliefs), 0.0)
+        fitted = replace(fitted, events=fitted.events.held_at(absent, graph.inputs))
+    return problem.overrides.imposed(fitted, problem.cells, graph.inputs), graph.links, beliefs
 
 
 def _across_gaps(problem: LinkingProblem, links: CandidateLinks, beliefs: Beliefs) -> np.ndarray:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from cellmotion.linking.auto import events as event
 from cellmotion.linking.auto.appearance import AppearanceModel
-from cellmotion.linking.auto.candidates import CandidateLinks
+from cellmotion.linking.auto.candidates import CandidateLinks, Pairs
 from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.context import Context
 from cellmotion.linking.auto.corrections import Constraints
-from cellmotion.linking.auto.events import Events
+from cellmotion.linking.auto.events import Covariates, Events
 from cellmotion.linking.auto.junctions import Junction, JunctionShapes
 from cellmotion.linking.auto.propagation import MOVE, Beliefs, Weights
 from cellmotion.linking.auto.steps import Steps
 
 _NEVER = 1e-9
-_NEGLIGIBLE = 1e-3  # a junction that is this much less likely than its cells just appearing is dropped
+_NEGLIGIBLE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class WeightedGraph:
     links: CandidateLinks
     context: Context
     weights: Weights
-    inputs: dict[str, np.ndarray]
+    inputs: Covariates
     fork_shapes: JunctionShapes
     merge_shapes: JunctionShapes
     division_share: np.ndarray
@@ -76,35 +78,29 @@ class TrackingModel:
 
         expected, usual = self.steps.expected(context), self.appearance.everyone.log_density(cells.features)
         divides, overlaps = (self.events.rates[name].mean > 0 for name in (event.DIVIDE, event.MERGE))
-        forks = links.pairs((links.misses == 0) & (divides or overlaps), into=False)
-        merges = links.pairs((links.misses == 0) & overlaps, into=True)
-        fork_shapes, merge_shapes = (
-            JunctionShapes.of(links, forks, False, expected, usual),
-            JunctionShapes.of(links, merges, True, expected, usual),
-        )
-        dividing = self.division.weight(fork_shapes, chance[event.DIVIDE][forks.hub])
-        parting = self.overlap.weight(fork_shapes, chance[event.PART][forks.hub]) if overlaps else 0
-        merge = self.overlap.weight(merge_shapes, (chance[event.MERGE] / cells.density)[merges.hub])
-        fork = dividing + parting
-        kept_forks = np.flatnonzero(
-            fork > _NEGLIGIBLE * birth[links.target[forks.first]] * birth[links.target[forks.second]]
-        )
-        kept_merges = np.flatnonzero(merge > _NEGLIGIBLE * (birth * end)[merges.hub] / 10)
+        # A junction is kept only if it is not far less likely than its cells just appearing.
 
+        def likely_forks(pairs: Pairs) -> tuple[Pairs, JunctionShapes, np.ndarray, np.ndarray]:
+            shapes = JunctionShapes.of(links, pairs, False, expected, usual)
+            dividing = self.division.weight(shapes, chance[event.DIVIDE][pairs.hub])
+            weight = dividing + (self.overlap.weight(shapes, chance[event.PART][pairs.hub]) if overlaps else 0)
+            births = birth[links.target[pairs.first]] * birth[links.target[pairs.second]]
+            kept = np.flatnonzero(weight > _NEGLIGIBLE * births)
+            return pairs.take(kept), shapes.take(kept), weight[kept], dividing[kept] / weight[kept]
+
+        def likely_merges(pairs: Pairs) -> tuple[Pairs, JunctionShapes, np.ndarray]:
+            shapes = JunctionShapes.of(links, pairs, True, expected, usual)
+            weight = self.overlap.weight(shapes, chance[event.MERGE][pairs.hub] / cells.density[pairs.hub])
+            kept = np.flatnonzero(weight > _NEGLIGIBLE * birth[pairs.hub] * end[pairs.hub] / 10)
+            return pairs.take(kept), shapes.take(kept), weight[kept]
+
+        may_fork, may_merge = (links.misses == 0) & (divides or overlaps), (links.misses == 0) & overlaps
+        forks, fork_shapes, fork, division_share = _joined(map(likely_forks, links.pairs(may_fork, into=False)))
+        merges, merge_shapes, merge = _joined(map(likely_merges, links.pairs(may_merge, into=True)))
         birth[links.target[demanded]] = end[links.source[demanded]] = end_if_born[links.source[demanded]] = _NEVER**3
-        weights = Weights(
-            birth,
-            end,
-            end_if_born,
-            turns,
-            forks.take(kept_forks),
-            fork[kept_forks],
-            merges.take(kept_merges),
-            merge[kept_merges],
-        )
-        shapes = fork_shapes.take(kept_forks), merge_shapes.take(kept_merges)
+        weights = Weights(birth, end, end_if_born, turns, forks, fork, merges, merge)
         return WeightedGraph(
-            links, context, weights, inputs, *shapes, dividing[kept_forks] / fork[kept_forks], appearance_gain
+            links, context, weights, inputs, fork_shapes, merge_shapes, division_share, appearance_gain
         )
 
     def refit(self, graph: WeightedGraph, beliefs: Beliefs) -> TrackingModel:
@@ -130,15 +126,26 @@ class TrackingModel:
         def likely(shapes: JunctionShapes, weight: np.ndarray) -> tuple[JunctionShapes, np.ndarray]:
             return shapes.take(weight > 1e-3), weight[weight > 1e-3]
 
-        partings, merges = likely(graph.fork_shapes, parts), likely(graph.merge_shapes, joins)
+        overlap_shapes, overlap_weight = _joined([likely(graph.fork_shapes, parts), likely(graph.merge_shapes, joins)])
         return replace(
             self,
             steps=self.steps.refit(links, graph.context, beliefs),
             appearance=self.appearance.refit(links, graph.context, moves),
             division=self.division.refit(*likely(graph.fork_shapes, divides), prior),
-            overlap=self.overlap.refit(partings[0] + merges[0], np.r_[partings[1], merges[1]], prior),
+            overlap=self.overlap.refit(overlap_shapes, overlap_weight, prior),
             events=self.events.refit(graph.inputs, cells, seen, gap_ratio),
         )
+
+
+def _joined(parts: Iterable[tuple[Any, ...]]) -> list[Any]:
+    """Tuples of arrays, or of records of arrays, put end to end."""
+
+    def join(items: tuple[Any, ...]) -> Any:
+        if isinstance(items[0], np.ndarray):
+            return np.concatenate(items)
+        return type(items[0])(*_joined(tuple(vars(item).values()) for item in items))
+
+    return [join(items) for items in zip(*parts, strict=True)]
 
 
 def _whole(belief: np.ndarray) -> np.ndarray:

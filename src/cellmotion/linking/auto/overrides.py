@@ -11,6 +11,7 @@ from cellmotion.core.errors import InputError
 from cellmotion.core.parsing import Sizes
 from cellmotion.core.settings import Settings, setting
 from cellmotion.linking.auto import events as event
+from cellmotion.linking.auto.events import Covariates
 
 if TYPE_CHECKING:
     from cellmotion.linking.auto.cells import Cells
@@ -57,7 +58,7 @@ class Overrides(Settings):
             "jumps": {frame: shift.round(3).tolist() for frame, shift in cells.jumps.items()},
         }
 
-    def imposed(self, model: TrackingModel, cells: Cells, inputs: dict[str, np.ndarray]) -> TrackingModel:
+    def imposed(self, model: TrackingModel, cells: Cells, inputs: Covariates) -> TrackingModel:
         steps, appearance, learned = model.steps, model.appearance, self.describe(model, cells)
         mean_weights, scale_weights = steps.mean_weights.copy(), steps.scale_weights.copy()
         if self.persistence is not None:

@@ -61,12 +61,14 @@ def propagate(links: CandidateLinks, weights: Weights, sweeps: int, power: float
 
     Plain propagation lets the better of two crossing alternatives take all. A `power` under 1 (fractional belief
     propagation) leaves the other its share.
+
+    `weights.turns` is used up: it is the largest array, so the last sweep writes each turn's belief over its weight.
     """
     size, w = len(links.cells), weights
     from_source = np.zeros((len(links), 3))
-    from_target = np.repeat(np.array([[1.0, 1.0, 0.1]]), len(links), axis=0) / links.cells.density[links.target, None]
+    from_target = np.array([1.0, 1.0, 0.1]) / links.cells.density[links.target, None]
     states, fork, merge = np.zeros((3, size)), np.zeros(len(w.fork)), np.zeros(len(w.merge))
-    link, turn = np.zeros((len(links), 3)), np.zeros(len(w.turns), np.float32)
+    link, turn = np.zeros((len(links), 3)), w.turns
     offsets = turn_starts(links)
     starts = np.array(
         [links.starts(ends) for ends in (links.source, links.target, w.forks.hub, w.merges.hub)] + [offsets]
@@ -75,7 +77,7 @@ def propagate(links: CandidateLinks, weights: Weights, sweeps: int, power: float
     place = np.empty(len(links), np.int64)
     place[links.by_target] = np.arange(len(links))
     pairs = w.forks.first, w.forks.second, w.fork, place[w.merges.first], place[w.merges.second], w.merge
-    outputs = link, states, fork, merge, turn
+    outputs = link, states, fork, merge
     singles = np.array([w.birth, w.end, w.end_if_born])
     for sweep in range(sweeps + 1):
         order = (0, size, 1) if sweep % 2 == 0 else (size - 1, -1, -1)
@@ -93,6 +95,7 @@ def propagate(links: CandidateLinks, weights: Weights, sweeps: int, power: float
             from_target,
             *outputs,
         )
+    del from_source, from_target, place
     likely = np.flatnonzero(turn > _WORTH_LEARNING_FROM)
     node = np.searchsorted(offsets, likely, "right") - 1
     arrival, out = np.divmod(likely - offsets[node], np.diff(starts[0])[node])
@@ -132,7 +135,6 @@ def _sweep(
     state_belief: np.ndarray,
     fork_belief: np.ndarray,
     merge_belief: np.ndarray,
-    turn_belief: np.ndarray,
 ) -> None:
     """A message is the odds of a link's role against the link being off, as one of its two ends sees it."""
     widest = 2
@@ -211,4 +213,4 @@ def _sweep(
         for a in range(ins + 2):
             for b in range(outs):
                 turn = turn_start + a * outs + b
-                turn_belief[turn] = into[a, MOVE] * turns[turn] * out[b, MOVE] / total
+                turns[turn] = into[a, MOVE] * turns[turn] * out[b, MOVE] / total

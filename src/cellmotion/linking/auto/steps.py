@@ -8,6 +8,7 @@ import numpy as np
 
 from cellmotion.core.clock import JITTER
 from cellmotion.core.kernel import kernel
+from cellmotion.core.rows import blocks
 from cellmotion.core.vectors import dots, weighted_median
 from cellmotion.linking.auto.candidates import CandidateLinks
 from cellmotion.linking.auto.cells import USUAL_GROWTH
@@ -83,28 +84,22 @@ class Steps:
 
     def turn_weights(self, links: CandidateLinks, context: Context, factor: np.ndarray) -> np.ndarray:
         """For `Weights.turns`: each link's density after each arrival, times its `factor`."""
-        arrivals = _Arrivals(links, context, np.arange(len(links) + 2 * len(links.cells)))
-        mean = (
-            sum(
-                mean_weights * vectors
-                for mean_weights, vectors in zip(self.mean_weights, arrivals.predictors(), strict=True)
-            )
-            / self.aspect
-        )
-        log_scale = sum(slope * values for slope, values in zip(self.scale_weights, arrivals.covariates(), strict=True))
-        scale, growth = np.maximum(np.exp(log_scale), _LEAST_SPREAD), links.span**self.growth
-        ndim, offsets = links.cells.ndim, turn_starts(links)
+        ndim, offsets, count = links.cells.ndim, turn_starts(links), len(links) + 2 * len(links.cells)
+        mean, precision, height = np.empty((count, ndim)), np.empty((count, ndim * ndim)), np.empty(count)
+        for block in blocks(count):
+            arrivals = _Arrivals(links, context, np.arange(block.start, block.stop))
+            mean[block], precision[block], height[block] = self._distributions(arrivals)
+        growth = links.span**self.growth
         factor = factor * np.exp(student_constant(self.freedom, ndim)) / (self.aspect.prod() * growth**ndim)
-        precision, volume = self._shape(arrivals.axis())
         turns = np.empty(offsets[-1], np.float32)
         _turn_weights(
             turns,
             links.starts(links.source),
             links.starts(links.target),
             links.by_target,
-            np.ascontiguousarray(mean),
-            precision / (self.freedom * scale**2)[:, None],
-            1 / (volume * scale**ndim),
+            mean,
+            precision,
+            height,
             links.step / (self.aspect * growth[:, None]),
             links.span**self.carry / growth,
             factor,
@@ -112,6 +107,19 @@ class Steps:
             self.freedom / (2 * TAIL**2) * np.sqrt(links.span),
         )
         return turns
+
+    def _distributions(self, arrivals: _Arrivals) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """After each arrival, the next step's mean, its flattened precision, and the height of its density."""
+        mean = sum(weight * vectors for weight, vectors in zip(self.mean_weights, arrivals.predictors(), strict=True))
+        log_scale = sum(
+            weight * values for weight, values in zip(self.scale_weights, arrivals.covariates(), strict=True)
+        )
+        scale, (precision, volume) = np.maximum(np.exp(log_scale), _LEAST_SPREAD), self._shape(arrivals.axis())
+        return (
+            mean / self.aspect,
+            precision / (self.freedom * scale**2)[:, None],
+            1 / (volume * scale ** len(self.aspect)),
+        )
 
     def _shape(self, axis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The flattened inverse of the step's shape, and the root of the shape's determinant."""

@@ -10,6 +10,7 @@ from cellmotion.core.detections import Detections
 from cellmotion.core.errors import some
 from cellmotion.core.lineage import tracks_from_links
 from cellmotion.core.linkgraph import LinkGraph
+from cellmotion.core.memory import release_freed_memory
 from cellmotion.core.notices import inform
 from cellmotion.core.parsing import Names
 from cellmotion.core.paths import TableInput
@@ -63,7 +64,10 @@ class Auto(Overrides, Linker):
             problem = LinkingProblem(cells, memory, reach, constraints, scores, self, evidence.workers)
             model, graph, beliefs = solve(problem)
             decoded = decode(graph, beliefs, constraints.demands(graph.links))
-            lineage = follow_cells(cells, graph.context, model, decoded)
+            context = graph.context
+            del graph, beliefs
+            release_freed_memory()
+            lineage = follow_cells(cells, context, model, decoded)
         tracks = tracks_from_links(
             detections, lineage.source, lineage.target, lineage.detection, confidence=lineage.confidence.round(4)
         )

@@ -38,7 +38,7 @@ def train_scorer(
     from cellmotion.network.optimise import Schedule, optimise, starting_network, torch_threads
 
     rng = np.random.default_rng(seed)
-    linked = [_Linked(tracks.observed(), evidence) for tracks, evidence in movies]
+    linked = [_TrackedMovie(tracks.observed(), evidence) for tracks, evidence in movies]
     lengths = np.concatenate([one.lengths for one in linked])
     if len(lengths) < FEWEST_LINKS:
         raise InputError(f"The tracks have only {len(lengths)} links. Give at least {FEWEST_LINKS}, better 1,000.")
@@ -60,7 +60,7 @@ def train_scorer(
     return with_card(model.content, model.card.replace(scores=scores))
 
 
-class _Linked:
+class _TrackedMovie:
     """One movie's links between successive frames."""
 
     def __init__(self, tracks: Tracks, evidence: Evidence) -> None:

@@ -10,21 +10,40 @@ from cellmotion.cli.main import COMMANDS
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-@pytest.mark.parametrize(
-    ("page", "result"),
-    [("tutorial-biologist.md", "experiment/comparison/report.html"), ("tutorial-modeller.md", "fitted/report.html")],
-)
-def test_a_tutorial_runs_as_written(page, result, cli, tmp_path, monkeypatch):
+RESULTS = {"tutorial-biologist.md": "experiment/comparison/report.html", "tutorial-modeller.md": "fitted/report.html"}
+
+
+def code_of(page):
+    return re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def undefined_columns(folder):
+    """Those of the tables in a folder that the manual does not define."""
+    defined = set(re.findall(r"`(\w+)`", (DOCS / "columns.md").read_text("utf-8")))
+    tables = (path for path in folder.rglob("*.csv") if path.name != "samples.csv")
+    columns = {name for path in tables for name in path.read_text("utf-8").split("\n")[0].split(",")}
+    return {name for name in columns if not {name, name.removeprefix("mean_")} & defined}
+
+
+def pages():
+    """Today's tutorials, and the code of each released one that differs."""
+    released = sorted((Path(__file__).parent / "stored").glob("*/tutorial-*.md"))
+    return [*(DOCS / name for name in RESULTS), *(p for p in released if code_of(p) != code_of(DOCS / p.name))]
+
+
+@pytest.mark.parametrize("page", pages(), ids=lambda page: f"{page.parent.name}/{page.stem}")
+def test_a_tutorial_runs_as_written(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for language, code in re.findall(r"```(sh|python)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL):
+    for language, code in code_of(page):
         if language == "python":
             exec(code, names)
         else:
             for line in code.splitlines():
                 status, _, messages = cli(*shlex.split(line)[1:])
                 assert status == 0, messages
-    assert (tmp_path / result).exists()
+    assert (tmp_path / RESULTS[page.name]).exists()
+    assert not undefined_columns(tmp_path)
 
 
 def test_the_reference_names_everything_public():

@@ -5,6 +5,7 @@ Run it with a release on the path, and commit the folder. tests/test_stored.py o
 """
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -64,6 +65,10 @@ cm.simulate("brownian", agents=20, frames=6).to_dataframe().drop(columns=["vy", 
     out / "walk.csv", index=False
 )
 expected["D"] = cm.fit(out / "walk.csv", "brownian", simulations=120, bank=out / "bank.npz", check=False).estimate["D"]
+
+for page in (Path(cm.__file__).parents[2] / "docs").glob("tutorial-*.md"):
+    blocks = re.findall(r"```(?:sh|python)\n.*?```\n", page.read_text("utf-8"), re.DOTALL)
+    (out / page.name).write_text("\n".join(blocks), "utf-8")
 
 (out / "expected.json").write_text(json.dumps(expected) + "\n")
 for folder in list(out.rglob("figures")):

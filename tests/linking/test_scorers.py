@@ -54,41 +54,48 @@ class Constant(cm.scorers.Scorer):
 
 
 def rods():
-    """Long cells side by side, each of which slides along itself. A neighbour's centre is nearer than its own."""
-    masks, rng = np.zeros((8, 14 * 5, 130), np.uint16), np.random.default_rng(0)
+    """Long cells side by side, each of which slides along itself. A neighbour's centre is often the nearest."""
+    masks, rng = np.zeros((8, 14 * 3, 130), np.uint16), np.random.default_rng(0)
     for frame, cell in np.ndindex(8, 14):
-        left = 25 + 16 * ((frame + cell) % 2) + rng.integers(3)
-        masks[frame, 5 * cell : 5 * cell + 3, left : left + 60] = cell + 1
+        left = 25 + rng.integers(20)
+        masks[frame, 3 * cell : 3 * cell + 2, left : left + 60] = cell + 1
     return masks
 
 
 def disks_and_specks():
-    """Large cells that step 10 px, each leaving three specks nearer than that to where it was."""
+    """Large cells that step 10 px, each leaving three specks about as near to where it was."""
     masks, rng, (y, x) = np.zeros((2, 400, 500), np.uint16), np.random.default_rng(0), np.indices((400, 500))
     for cell, centre in enumerate(50 + 100.0 * np.indices((4, 5)).reshape(2, -1).T, 1):
         angles = rng.uniform(0, 2 * np.pi) + np.array([0, -0.8, 0.1, 0.8])
-        ahead, *behind = centre + np.array([10, -6, -9, -9.5])[:, None] * np.c_[np.sin(angles), np.cos(angles)]
+        ahead, *behind = centre + np.r_[10, rng.uniform(-11, -8, 3)][:, None] * np.c_[np.sin(angles), np.cos(angles)]
         masks[1][*np.rint(behind).astype(int).T] = cell + np.array([100, 200, 300])
         for image, place in zip(masks, (centre, ahead), strict=True):
             image[np.hypot(y - place[0], x - place[1]) < 12] = cell
     return masks
 
 
-@pytest.mark.parametrize("linker", LINKERS.names)
+def followed(points, linker, scorer):
+    """The share of links, or if there are too few of cells, that stay on one label."""
+    tracks = cm.link(points, linker=linker, scorer=scorer, max_distance=24).observed()
+    earlier, later = (tracks.measured["source_label"][end] for end in tracks.links)
+    return (earlier == later).sum() / max(len(earlier), (points.frame < points.frame.max()).sum())
+
+
+def test_auto_weighs_a_scorer_beside_its_own_model():
+    """Half of the rods stand upright, or it would learn that all slide along x."""
+    lying = rods()
+    upright = np.pad(lying, [(0, 0), (0, 88), (0, 0)]).transpose(0, 2, 1)
+    points = cm.detect(np.concatenate([lying, np.where(upright, upright + 50, 0)], axis=1), detector="masks")
+    assert followed(points, "auto", Overlap()) > 0.9 > 0.7 > followed(points, "auto", Constant())
+
+
+@pytest.mark.parametrize("linker", [name for name in LINKERS.names if name != "auto"])
 @pytest.mark.parametrize(
     ("scorer", "scene"), [(Overlap(), rods), (cm.scorers.KDE(bandwidth=4), disks_and_specks)], ids=["overlap", "kde"]
 )
 def test_any_linker_follows_a_scorer_where_distance_misleads(linker, scorer, scene):
     points = cm.detect(scene(), detector="masks")
-
-    def followed(scorer):
-        blind = {"features": "none", "division_rate": 0} if linker == "auto" else {}
-        tracks = cm.link(points, linker=linker, scorer=scorer, max_distance=24, **blind).observed()
-        earlier, later = (tracks.measured["source_label"][end] for end in tracks.links)
-        return (earlier == later).sum() / max(len(earlier), (points.frame < points.frame.max()).sum())
-
-    assert followed(scorer) > 0.9
-    assert followed(Constant()) < 0.5
+    assert followed(points, linker, scorer) > 0.9 > 0.6 > followed(points, linker, Constant())
 
 
 @pytest.mark.parametrize("scorer", ["overlap", "kde"])

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellmotion.core.readable import readable
 from cellmotion.plots.style import BLUE, INK, NEW_AXES, plot
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def histogram(values: Any, label: str, counted: str = "tracks", *, ax: Axes = NE
         span = (middle - 0.5, middle + 0.5) if np.allclose(values, middle) else None
         counts, edges = np.histogram(values, int(np.clip(np.sqrt(len(values)), 8, 40)), span)
         ax.stairs(counts, edges, fill=True, color=BLUE, alpha=0.85)
-        ax.axvline(middle, color=INK, linewidth=1, linestyle="--", label=f"median {middle:.3g}")
+        ax.axvline(middle, color=INK, linewidth=1, linestyle="--", label=f"median {readable(middle)}")
         ax.legend()
     ax.set(xlabel=label, ylabel=counted)
     ax.locator_params(axis="x", nbins=4)  # a narrow range needs long labels

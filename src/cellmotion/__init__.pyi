@@ -9,6 +9,8 @@ from . import settings as settings
 from .analyses.analysis import Analysis as Analysis
 from .batch.demo import demo as demo
 from .batch.experiment import Experiment as Experiment
+from .batch.inspection import Inspection as Inspection
+from .batch.inspection import inspect as inspect
 from .batch.run import run as run
 from .core.calibration import Calibration as Calibration
 from .core.columns import Column as Column

@@ -24,10 +24,11 @@ def test_every_reference_file_gives_its_rows_sum_and_tracks(data):
         )
         if np.isnan(case.tracks):
             continue
+        from_1 = case.file.startswith(("manual", "workbook", "ibidi", "mtrackj_mdf", "imaris", "cellprofiler"))
         assert (case.file, rows.frame.min(), rows.frame.max(), rows.ndim) == (
             case.file,
-            case.first_frame,
-            case.last_frame,
+            case.first_frame - from_1,
+            case.last_frame - from_1,
             case.ndim,
         )
         if segments := re.search(r"(\d+) unbranched segments", case.notes):

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from cellmotion.batch import sources
 from cellmotion.batch.experiment import COMPARISON, Experiment, run_experiment
+from cellmotion.batch.inspection import Inspection
 from cellmotion.batch.jobs import Job, refuse_shared_fault
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers, as_executor, distributed_map
 from cellmotion.core.files import PathLike, absolute, file_names
 from cellmotion.core.keywords import among, as_call, refuse_unknown
+from cellmotion.core.notices import inform
 from cellmotion.core.signatures import takes
 from cellmotion.io.movies.options import MovieSettings
 from cellmotion.pipeline.detect import refuse_one_map_for_several
@@ -65,6 +68,8 @@ def run(
     reading, comparer = among(MovieSettings, keywords), among(Comparer, keywords)
     given, keywords = absolute(given), RunSettings.with_absolute_paths(keywords | as_call(reading))
     found, executor = sources.find_movies(given, reading), as_executor(workers)
+    inform(Inspection.of(found, reading).line)
+    found = [replace(one, unopened=None) for one in found]  # a job carries paths, and no open file
     threads = 1 if executor else workers
     if len(found) == 1 and not sources.is_design(given):
         return next(distributed_map(Job.run, [Job(found[0], out, keywords, threads)], executor or 1))

@@ -12,9 +12,8 @@ from cellmotion.core.errors import InputError
 from cellmotion.core.files import absolute, are_paths, is_path, name_of
 from cellmotion.core.notices import muted
 from cellmotion.io.movies.formats import is_image
-from cellmotion.io.movies.opening import image_files, open_movies
+from cellmotion.io.movies.opening import UnopenedMovie, files_of, list_movies
 from cellmotion.io.movies.options import MovieSettings
-from cellmotion.io.movies.sequence import are_whole_movies, natural_order
 from cellmotion.io.tables.small import MissingColumnsError
 from cellmotion.pipeline.record import read_record
 from cellmotion.study.design import Entry, read_design, refuse_repeats
@@ -35,6 +34,8 @@ class ListedMovie:
     replicate: str
     options: dict[str, Any]
     """Those that are this movie's alone."""
+    unopened: UnopenedMovie | None = None
+    """None if it cannot be listed."""
 
 
 def _suffix(source: Any) -> str:
@@ -73,12 +74,13 @@ def recorded_source(path: Path) -> Any:
 
 
 def find_movies(given: Any, reading: MovieSettings) -> list[ListedMovie]:
+    listings: dict[Any, list[UnopenedMovie]] = {}
     if is_design(given):
-        found = [one for entry in _design_of_movies(given) for one in _movies_in(entry, reading)]
+        found = [one for entry in _design_of_movies(given) for one in _movies_in(entry, reading, listings)]
         refuse_repeats((one.source, one.options.get("position")) for one in found)
     else:
-        entries = (Entry(one, name_of(one, "movie"), "", "") for one in _apart(given))
-        found = [one for entry in entries for one in _movies_in(entry, reading)]
+        entries = (Entry(one, name_of(one, "movie"), "", "") for one in _apart(given, reading))
+        found = [one for entry in entries for one in _movies_in(entry, reading, listings)]
     folders: dict[str, set[tuple[str, ...]]] = defaultdict(set)
     for one in found:
         if is_path(one.source):
@@ -104,32 +106,51 @@ def _told_apart(movie: ListedMovie, folders: set[tuple[str, ...]]) -> str:
     return "/".join([*Path(movie.source).parent.parts[-depth:], movie.name])
 
 
-def _apart(given: Any) -> list[Any]:
+def _apart(given: Any, reading: MovieSettings) -> list[Any]:
     """Files that are whole movies are taken one by one, so that each fails, and is redone, by itself."""
-    if is_path(given):
-        files = sorted(image_files(Path(given)), key=natural_order)
-        return list(files) if are_whole_movies(files) else [given]
-    if not isinstance(given, list | tuple) or all(map(_is_frame, given)):
+    several = isinstance(given, list | tuple)
+    # A shell expands `frames/*.png` into many files that may still be one movie.
+    if is_path(given) or (several and all(is_path(item) and is_image(Path(item)) for item in given)):
+        try:
+            with muted():
+                found = files_of(given, reading)
+        except InputError:  # its job meets the same error, and reports it
+            return list(given) if several and not all(Path(item).exists() for item in given) else [given]
+        if found.sequences or found.whole == [Path(given if is_path(given) else "")]:
+            return [given]
+        files_of(given, reading)  # aloud, since no job will see what is left out
+        return list(found.whole)
+    if not several or all(map(_is_frame, given)):
         return [given]
-    # A shell expands `frames/*.png` into many files that are still one movie.
-    if all(is_path(item) and is_image(Path(item)) for item in given) and not are_whole_movies(list(map(Path, given))):
-        return [given]
-    return [one for item in given for one in _apart(item)]
+    return [one for item in given for one in _apart(item, reading)]
 
 
 def _is_frame(item: Any) -> bool:
     return hasattr(item, "dtype") and item.ndim == 2
 
 
-def _movies_in(entry: Entry, reading: MovieSettings) -> list[ListedMovie]:
+def _movies_in(entry: Entry, reading: MovieSettings, listings: dict[Any, list[UnopenedMovie]]) -> list[ListedMovie]:
+    """`listings` spares a plate being listed again for each row of its design."""
     options = {name: absolute(value) if name in _OWN_FILES else value for name, value in entry.extras.items()}
     whole = ListedMovie(absolute(entry.source), Path(entry.name).name, entry.condition, entry.replicate, options)
+    key = whole.source if is_path(whole.source) else id(entry.source)
     try:
         with muted():
-            movies = open_movies(whole.source, MovieSettings(axes=reading.axes))
+            movies = listings[key] = listings.get(key) or list_movies(whole.source, reading)
         if len(movies) == 1:  # then a design's position is only a label
-            return [replace(whole, name=movies[0].name, options={k: v for k, v in options.items() if k != "position"})]
+            options = {name: value for name, value in options.items() if name != "position"}
+            return [replace(whole, name=movies[0].name, options=options, unopened=movies[0])]
         chosen = reading.replace(position=options.get("position", reading.position)).chosen(movies)
     except InputError:
         return [whole]  # its job meets the same error, and reports it
-    return [replace(whole, name=one.name, options=options | {"position": str(movies.index(one))}) for one in chosen]
+    return [
+        replace(whole, name=one.name, options=options | {"position": _position(one, movies)}, unopened=one)
+        for one in chosen
+    ]
+
+
+def _position(movie: UnopenedMovie, movies: list[UnopenedMovie]) -> str:
+    """A well's name stays when another is added to the folder, and its number does not."""
+    if movie.has_own_name and not movie.name.isdecimal() and sum(one.name == movie.name for one in movies) == 1:
+        return movie.name
+    return str(movie.number)

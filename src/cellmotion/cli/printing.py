@@ -11,7 +11,7 @@ from cellmotion.core.readable import readable, readable_row
 from cellmotion.core.spelling import as_options
 
 Summary = Mapping[str, Any] | list[Mapping[str, Any]]
-_BY_NAME = ("failed", "flagged", "settings", "tracks")
+_BY_NAME = ("colours", "failed", "flagged", "settings", "tracks")
 
 
 def as_text(summary: Summary, verbatim: bool = False) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,6 +31,8 @@ class Calibration:
     """The extent of the field of view."""
     origin: tuple[float, ...] | None = None
     """Where the field starts, if not at zero."""
+    image: str | None = dataclasses.field(default=None, compare=False, repr=False)
+    """The file that shows this field, if one file holds just its frames."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "length_unit", units.canonical(self.length_unit))

@@ -78,3 +78,16 @@ def sustained(intervals: np.ndarray) -> np.ndarray:
         return np.full(len(intervals), intervals.min(initial=np.inf))
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(intervals, 2, mode="symmetric"), 5)
     return np.asarray(np.median(windows, axis=1))
+
+
+def frames_of_times(time: np.ndarray) -> np.ndarray:
+    """A lone pause of several steps skips that many frames. A slower rate that lasts skips none."""
+    moments, which = np.unique(time, return_inverse=True)
+    if len(moments) < 2:
+        return np.zeros(len(time))
+    steps = np.diff(moments)
+    usual = np.quantile(steps, 0.4, method="lower")
+    count = np.r_[0, np.cumsum(np.maximum(np.rint(steps / np.maximum(sustained(steps), usual)), 1))]
+    if len(count) < count[-1] / 2:  # bursts, or a few samples far apart: nobody planned the frames between
+        count = np.arange(len(count))
+    return np.asarray((count + max(np.rint(moments[0] / usual), 0))[which])

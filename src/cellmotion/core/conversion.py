@@ -65,6 +65,9 @@ def calibrated(rows: R, given: CalibrationSettings, keep_units: bool = False) ->
                 "Leave out `pixel_size`, or give `keep_units=True` if it is meant for other files."
             )
         rows = replace(_scaled(rows, spacing, 1.0), calibration=before.scaled(spacing, given.length_unit))
+    elif spacing is not None and before.pixel_size is None:  # it still says where the rows lie in an image
+        size = tuple(spacing * units.factor(given.length_unit, before.length_unit))
+        rows = replace(rows, calibration=replace(before, pixel_size=size))
     if given.sets_the_clock and (before.time_unit == units.FRAME or not keep_units):
         clock = given.clock
         if clock and len(rows) and not 0 <= rows.frame.min() <= rows.frame.max() < len(clock.frames):
@@ -73,6 +76,8 @@ def calibrated(rows: R, given: CalibrationSettings, keep_units: bool = False) ->
                 f"{rows.frame.max()}. Give a time for each frame from 0 on."
             )
         calibration = given.replace(pixel_size=None).applied_to(rows.calibration, rows.ndim)
-        rows = _scaled(rows, np.ones(rows.ndim), calibration.interval / before.interval)
-        rows = replace(rows, time=clock.at(rows.frame) if clock else None, calibration=calibration)
+        times, ratio = clock.at(rows.frame) if clock else None, calibration.interval / before.interval
+        if not clock and before.time_unit == units.FRAME and not all(one.clock.is_even() for _, one in rows.by_movie()):
+            times = rows.times * ratio  # times without a unit still say which intervals were longer
+        rows = replace(_scaled(rows, np.ones(rows.ndim), ratio), time=times, calibration=calibration)
     return rows

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from cellmotion.core.calibration import Calibration
 from cellmotion.core.clock import Clock
+from cellmotion.core.colours import Colour, channel_colours
 from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
 
@@ -27,6 +28,8 @@ class Movie(Displayed):
     chosen: tuple[int, ...] | None = None
     """The channels in which to look for cells; None for all."""
     is_colour: bool = False
+    stated_colours: tuple[Colour | None, ...] = ()
+    """Those that the file gives its channels."""
     calibration: Calibration = field(default_factory=Calibration)
     clock: Clock | None = None
     """The time of each frame, where that is not frame times interval."""
@@ -35,6 +38,8 @@ class Movie(Displayed):
     uncropped_shape: tuple[int, ...] | None = None
     name: str = "movie"
     sources: tuple[Path, ...] = ()
+    taken_from: Mapping[str, str] = field(default_factory=dict)
+    """Where the `layout`, the `pixel size` and the `times` came from."""
 
     def __post_init__(self) -> None:
         if not self.frames or 0 in self.shape:
@@ -61,6 +66,26 @@ class Movie(Displayed):
             "pixel size": f"{calibration.pixel_size_text or 1} {calibration.length_label}",
             "frame interval": self.intervals_text(),
         }
+
+    @property
+    def colours(self) -> tuple[Colour, ...]:
+        """In which each channel is shown."""
+        return channel_colours(self.channels, self.stated_colours)
+
+    def described(self) -> str:
+        """What was understood, apart from the number of frames."""
+        calibration, size = self.calibration, " x ".join(map(str, self.shape[-2:]))
+        named = "" if all(map(str.isdecimal, self.channels)) else f" ({', '.join(self.channels)})"
+        planes = counted(self.shape[0] if self.ndim == 3 else 1, "plane")
+        pixel = f"{calibration.pixel_size_text} {calibration.length_label} a pixel"
+        facts = {
+            "layout": f"{counted(len(self.channels), 'channel')}{named} and {planes} of {size} pixels",
+            "pixel size": pixel if calibration.pixel_size else "no pixel size",
+            "times": f"{self.intervals_text()} apart" if calibration.frame_interval else "no frame interval",
+        }
+        return "; ".join(
+            f"{text}, from {self.taken_from[key]}" if key in self.taken_from else text for key, text in facts.items()
+        )
 
     def intervals_text(self) -> str:
         """The time between frames, or its range if that varies by more than jitter."""
@@ -109,6 +134,13 @@ class Movie(Displayed):
         """The chosen channels of up to `count` frames, spread over the movie."""
         return [self.select(self.read(frame)) for frame in self.sample_frames(count)]
 
+    def renumbered(self, original: Mapping[int, int]) -> Movie:
+        """Some of the frames: `original` gives the present number for each new one."""
+        calibration = replace(self.calibration, image=None)  # the file's frames are no longer these
+        return replace(
+            self, frames=tuple(original), read=lambda frame: self.read(original[frame]), calibration=calibration
+        )
+
     def cropped(self, region: tuple[slice, ...]) -> Movie:
         """The part inside slices of the last axes. Positions stay those of the full image."""
         region = (slice(None),) * (self.ndim - len(region)) + region
@@ -120,6 +152,10 @@ class Movie(Displayed):
             uncropped_shape=self.uncropped_shape or self.shape,
             corner=tuple((self.offset + np.array([span.start for span in spans])).tolist()),
         )
+
+
+def counted(number: object, noun: str) -> str:
+    return f"{number} {noun}{'s' * (str(number) != '1')}"
 
 
 def combine(channels: np.ndarray) -> np.ndarray:

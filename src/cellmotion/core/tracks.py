@@ -151,9 +151,10 @@ class Tracks(Rows):
         return labels
 
     def to_napari(self) -> dict[str, Any]:
-        """Keywords for `viewer.add_tracks`: data (track, frame, (z,) y, x), graph and features."""
+        """Keywords for `viewer.add_tracks`: data (track, frame, (z,) y, x) in pixels, scale, graph and features."""
         return {
-            "data": np.column_stack([self.track, self.frame, self.position]),
+            "data": np.column_stack([self.track, self.frame, self.pixels]),
+            "scale": (1.0, *self.calibration.spacing(self.ndim).tolist()),
             "graph": {child: list(parents) for child, parents in self.parents.items()},
             "features": {"filled": self.filled.astype(int), "confidence": self.confidence, **self.numeric()},
         }

@@ -1,6 +1,6 @@
 """Objects from a segmentation, as Cellpose, StarDist or ilastik write it."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,9 +11,17 @@ from cellmotion.core.movie import Movie
 from cellmotion.core.runs import Runs
 from cellmotion.core.settings import setting
 from cellmotion.detection.base import Detector, FrameDetections
+from cellmotion.detection.patches import (
+    cells_of_classes,
+    connected_patches,
+    is_black_on_white,
+    with_distant_pieces_apart,
+)
 
 _LEAST_FLATNESS = 0.6  # the share of a mask's pixels that equal their neighbour; a photograph has far fewer
 _MOST_CLASSES = 3
+_MOST_PIECES = 2  # that a label has, as with two sisters
+_LEAST_BACKGROUND = 3  # in areas of the largest cell
 _SAMPLE_FRAMES = 7
 _WHITE = (2**8 - 1, 2**16 - 1)
 
@@ -25,57 +33,68 @@ class Masks(Detector):
     reads_masks = True
     gives_outlines = True
 
-    background: float | None = setting(None, "The value outside the cells. Default: 0, or failing that the commonest.")
+    background: float | None = setting(None, "The value outside the cells. Default: found from the masks.")
     min_area: float = setting(0, "Objects of fewer pixels are left out.", ge=0, search=(0, 200))
     patches: bool | None = setting(
         None, "Each connected patch is a cell, whatever its value. Default: in binary and class images."
     )
 
     def resolved(self, movie: Movie, workers: Workers) -> Self:
-        """A frame of labels that holds one cell looks binary, so other frames are asked."""
-        if self.patches is not None:
-            return self
+        """One frame can mislead: with one cell it looks binary, and when full of cells it has no 0."""
         with within(movie.name):
-            objects = (self._objects(movie.select(movie.read(frame))) for frame in movie.sample_frames(_SAMPLE_FRAMES))
-            has_labels = any(len(runs) > 1 and not are_classes for runs, _, are_classes in objects)
-        return self.replace(patches=False) if has_labels else self
+            frames = [_one_value_a_pixel(channels) for channels in movie.sample(_SAMPLE_FRAMES)]
+        objects = zip(frames, map(self._objects, frames), strict=True)
+        labelled = [image for image, (runs, _, are_classes) in objects if len(runs) > 1 and not are_classes]
+        found: dict[str, Any] = {}
+        if labelled and self.patches is None:
+            found["patches"] = False
+        if self.background is None and not all(image.all() for image in labelled):
+            found["background"] = 0
+        return self.replace(**found)
 
     def find(self, channels: np.ndarray, aspect: np.ndarray) -> FrameDetections:
         return FrameDetections(labels=self.labels(channels))
 
     def labels(self, channels: np.ndarray) -> np.ndarray:
         """0 outside the cells, and inside each its own value, where that is a whole number above 0."""
-        runs, values, are_classes = self._objects(channels)
+        runs, values, are_classes = self._objects(_one_value_a_pixel(channels))
         if self.patches or (self.patches is None and (are_classes or len(runs) == 1)):
-            patches = Runs.of(_connected_patches(runs))
+            patches = Runs.of(connected_patches(runs) if self.patches else cells_of_classes(runs))
             if len(patches) > len(runs) or are_classes or (len(runs) == 1 and values[0] in _WHITE):
                 runs, values = patches, patches.values
         if (values < 1).any() or (values % 1 > 0).any():
             values = np.arange(1, len(runs) + 1)
-        return runs.painted((values * (runs.counts >= self.min_area)).astype(label_dtype(values.max(initial=0))))
+        values = (values * (runs.counts >= self.min_area)).astype(label_dtype(values.max(initial=0)))
+        return with_distant_pieces_apart(runs, values)
 
-    def _objects(self, channels: np.ndarray) -> tuple[Runs, np.ndarray, bool]:
+    def _objects(self, image: np.ndarray) -> tuple[Runs, np.ndarray, bool]:
         """The pixels of each value but the background's, those values, and whether they are classes."""
-        image = _one_value_a_pixel(channels)
         if self.background == 0 or (self.background is None and not image.all()):
             runs = Runs.of(image)
-            return runs, runs.values, False
+            if self.background is None and len(runs) == 1 and is_black_on_white(image):
+                return Runs.of((image == 0).astype(np.uint8)), np.ones(1), True
+            is_unsettled = self.patches is None and 1 < len(runs) <= _MOST_CLASSES
+            return runs, runs.values, is_unsettled and _are_classes(runs)
         values, index, counts = np.unique(image, return_inverse=True, return_counts=True)
         background = values[np.argmax(counts)] if self.background is None else self.background
+        if self.background is None and _is_a_full_sheet(values, counts):
+            background = 0
         runs = Runs.of(np.where(image == background, 0, index + 1))
         return runs, values[runs.values - 1], self.background is None and len(runs) <= _MOST_CLASSES
 
 
-def _connected_patches(runs: Runs) -> np.ndarray:
-    """A number for each patch of one value. Pixels that touch at a corner are connected."""
-    from scipy import ndimage
+def _are_classes(runs: Runs) -> bool:
+    """Whether the few values each cover many patches of a cell's size."""
+    sizes = Runs.of(connected_patches(runs)).counts
+    return bool(np.sum(sizes >= np.quantile(sizes, 0.9) / 20) > _MOST_PIECES * len(runs))
 
-    numbered, patches, count = runs.numbered(), np.zeros(runs.shape, np.int32), 0
-    for number, box in enumerate(ndimage.find_objects(numbered), 1):
-        own, found = ndimage.label(numbered[box] == number, np.ones((3,) * numbered.ndim))
-        patches[box] += own + count * (own > 0) if count else own
-        count += found
-    return patches
+
+def _is_a_full_sheet(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether even the commonest value is only one cell among others."""
+    if len(values) <= _MOST_CLASSES + 1 or values[0] < 0:
+        return False
+    second, most = np.sort(counts)[-2:]
+    return bool(most < _LEAST_BACKGROUND * second)
 
 
 def _one_value_a_pixel(channels: np.ndarray) -> np.ndarray:
@@ -83,7 +102,10 @@ def _one_value_a_pixel(channels: np.ndarray) -> np.ndarray:
         is_grey = (channels == channels[0]).all()
         image = channels[0] if is_grey else np.tensordot(np.array([1, 2**8, 2**16]), channels, 1)
     elif len(channels) > 1:
-        raise InputError(f"The masks have {len(channels)} channels. Choose the one that holds them with `channel`.")
+        raise InputError(
+            f"The masks have {len(channels)} channels. Choose the one that holds them with `channel`, "
+            "or if they are the planes of a volume, give `axes='TZYX'`."
+        )
     else:
         image = channels[0]
     if image.dtype.kind == "f" and image.min() >= 0 and image.max() <= 1:  # probabilities

@@ -82,9 +82,7 @@ def write_challenge(tracks: Tracks, folder: Path) -> None:
     """A track with a gap goes on under a new label, as the format demands. Cells without outlines become disks."""
     import tifffile
 
-    if folder.exists() and (
-        folder.is_file() or any(f.name != _LISTS[0] and not f.name.startswith("mask") for f in folder.iterdir())
-    ):
+    if folder.exists() and not _is_replaceable(folder):
         raise InputError(f"{folder} exists and holds other files. Choose a new folder, or a name that ends in .csv.")
     if tracks.labels is not None:  # then a filled row has no pixels, and none are made up for it
         tracks = tracks.observed().with_drift()
@@ -124,9 +122,19 @@ def write_challenge(tracks: Tracks, folder: Path) -> None:
         list(progress(ordered_map(write_frame, range(count), None), "Writing masks", count))
 
 
+def _is_replaceable(folder: Path) -> bool:
+    """Whether it is empty, or holds a result in this format and nothing else."""
+    if not folder.is_dir():
+        return False
+    names = {file.name for file in folder.iterdir()}
+    return not names or {name for name in names if not re.fullmatch(r"mask\d+\.tif", name)} == {_LISTS[0]}
+
+
 def _grid(tracks: Tracks) -> tuple[Calibration, np.ndarray, tuple[int, ...]]:
     """The images' calibration, the pixels by which positions move to lie inside them, and their shape."""
     calibration, (low, high) = tracks.calibration, tracks.bounds
+    if tracks.time is not None:  # the movies of one table may differ in it
+        calibration = replace(calibration, frame_interval=tracks.clock.interval)
     if tracks.labels is not None:
         return calibration, np.zeros(tracks.ndim), tracks.labels.shape[1:]
     if calibration.pixel_size is None and calibration.length_unit != units.PIXEL:

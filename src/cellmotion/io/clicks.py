@@ -9,6 +9,7 @@ import numpy as np
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.files import read_json
 from cellmotion.io.tables.interpret import interpret
+from cellmotion.io.tables.numbers import numbers
 from cellmotion.io.tables.options import TableSettings
 from cellmotion.io.tables.spots import Spots
 from cellmotion.io.xml import elements
@@ -21,9 +22,11 @@ def _spots(rows: list[dict[str, Any]], options: TableSettings, remedy: str) -> S
     if not rows:
         raise InputError(f"There are no points. {remedy}")
     table = pd.DataFrame(rows, index=range(1, len(rows) + 1))
-    if "slice" in table and table["slice"].nunique() > 1:
-        table = table.rename(columns={"slice": "axis-0", "y": "axis-1", "x": "axis-2"})
-    return replace(interpret(table, options), first_frame=1)
+    if "slice" not in table or table["slice"].nunique() == 1:
+        return interpret(table, options)
+    table = table.assign(slice=numbers(table["slice"], required=True) - 1)
+    table = table.rename(columns={"slice": "axis-0", "y": "axis-1", "x": "axis-2"})
+    return replace(interpret(table, options), counts_pages=True)
 
 
 def read_labelme(path: Path, options: TableSettings) -> Spots:
@@ -50,11 +53,15 @@ def read_imagej_rois(path: Path, options: TableSettings) -> Spots:
 
     with reading(path, "Save it again from the ROI Manager."):
         rois = roifile.roiread(path)
+    rois = [roi for roi in (rois if isinstance(rois, list) else [rois]) if roi.roitype == roifile.ROI_TYPE.POINT]
+    # A hyperstack's ROI knows its frame. A point's own position, like a plain stack's, counts pages.
+    pages = [np.zeros(1, int) if roi.counter_positions is None else roi.counter_positions for roi in rois]
+    know_frames = all(roi.t_position and len(set(own)) == 1 for roi, own in zip(rois, pages, strict=True))
     rows = []
-    for roi in rois if isinstance(rois, list) else [rois]:
-        if roi.roitype == roifile.ROI_TYPE.POINT:
-            xy = roi.coordinates()
-            own = roi.counter_positions if roi.counter_positions is not None else np.zeros(len(xy), int)
-            slices = np.where(own > 0, own, max(roi.t_position or roi.position or roi.z_position, 1))
-            rows += [{"x": float(x), "y": float(y), "slice": int(k)} for (x, y), k in zip(xy, slices, strict=True)]
+    for roi, own in zip(rois, pages, strict=True):
+        xy = np.asarray(roi.coordinates())
+        page = max(roi.t_position or roi.position or roi.z_position, 1)
+        slices = np.broadcast_to(np.where(own > 0, own, page), len(xy))
+        for (x, y), k in zip(xy.tolist(), slices.tolist(), strict=True):
+            rows.append({"x": x, "y": y} | ({"frame": roi.t_position - 1} if know_frames else {"slice": k}))
     return _spots(rows, options, "In ImageJ, mark each nucleus with the multi-point tool.")

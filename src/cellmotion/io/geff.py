@@ -32,6 +32,7 @@ def read_geff(path: Path, options: TableSettings) -> Spots:
     from geff.core_io import read_to_memory
 
     with reading(path, "Give the folder that ends in .geff."):
+        path = _graph_in(path)
         graph = read_to_memory(path, edge_props=[])
     metadata, properties = graph["metadata"], graph["node_props"]
     flat = {name: p for name, p in properties.items() if p["values"].ndim == 1 and p["values"].dtype != object}
@@ -44,17 +45,20 @@ def read_geff(path: Path, options: TableSettings) -> Spots:
         raise InputError(f"{path} does not declare a time axis and 2 or 3 of space. Export it with its axes.")
     letters = [axis.name[-1].lower() for axis in space]
     letters = letters if set(letters) == set("zyx"[-len(space) :]) else list("zyx"[-len(space) :])
-    own = {letter: nodes.pop(axis.name) * (axis.scale or 1) for letter, axis in zip(letters, space, strict=True)}
-    time, time_unit = nodes.pop(clock.name), clock.unit or units.FRAME
-    if units.canonical(time_unit) == units.FRAME and (time % 1 == 0).all() and "frame" not in nodes:
+    unit = space[-1].scaled_unit or space[-1].unit or units.PIXEL
+    own = {
+        letter: _scaled(nodes.pop(axis.name), axis) * units.factor(axis.scaled_unit or axis.unit or unit, unit)
+        for letter, axis in zip(letters, space, strict=True)
+    }
+    time, time_unit = nodes.pop(clock.name), clock.scaled_unit or clock.unit or units.FRAME
+    counts = units.canonical(clock.unit or units.FRAME) == units.FRAME and (time % 1 == 0).all()
+    if counts and "frame" not in nodes:
         own["frame"] = time
-        if clock.scale and clock.scaled_unit:
-            own["time"], time_unit = time * clock.scale, clock.scaled_unit
-    else:
-        own["time"] = time
+    if "frame" not in own or clock.scale or clock.offset:
+        own["time"] = _scaled(time, clock)
     if (tracklet := (metadata.track_node_props or {}).get("tracklet")) in nodes:
         own["track"] = nodes.pop(tracklet)
-    ours, unit = (metadata.extra or {}).get(_OURS), space[-1].scaled_unit or space[-1].unit or units.PIXEL
+    ours = (metadata.extra or {}).get(_OURS)
     if ours is None:  # another program's properties are measurements, whatever they are called
         claimed = GENERAL.columns(list(nodes.columns))
         nodes = nodes.rename(
@@ -69,6 +73,24 @@ def read_geff(path: Path, options: TableSettings) -> Spots:
         own |= {"length_unit": unit} | {name: ours.get(name) for name in ("field", "pixel_size", "column_types")}
     spots = graph_spots(nodes.assign(**own, time_unit=time_unit), graph["edge_ids"], options)
     return _with_outlines(spots, path, ours.get("labels", [])) if ours else spots
+
+
+def _graph_in(store: Path) -> Path:
+    """A GEFF may be one group of a larger store, beside the images."""
+    import zarr
+
+    def graphs(group: Any) -> list[str]:
+        if "geff" in group.attrs:
+            return [group.path]
+        return [found for _, child in group.groups() for found in graphs(child)]
+
+    if len(found := graphs(zarr.open_group(store, mode="r"))) != 1:
+        raise InputError(f"{store} holds {len(found)} GEFF graphs. Give the folder of one, such as tracks.geff.")
+    return store / found[0]
+
+
+def _scaled(values: Any, axis: Any) -> Any:
+    return values * (axis.scale or 1) + (axis.offset or 0)
 
 
 def _with_outlines(spots: Spots, path: Path, movies: list[str | None]) -> Spots:

@@ -24,14 +24,18 @@ class OfCalibrationSettings(TypedDict, total=False):
 class OfMovieSettings(TypedDict, total=False):
     axes: str | None
     """The file's axes, such as TYX, TCYX or TZYX, where it lacks or mistakes them."""
+    pattern: str | None
+    """How the files are named, as in {well}_t{time}_c{channel}.tif. Also {field}, {plane}, {movie} and *."""
     position: str | int | None
-    """Which stage position or series: its number from 0, or its name."""
+    """Which well, stage position or series: its number from 0, or its name."""
     channel: str | int | Sequence[str | int] | None
     """Channels in which to find cells, by number from 0 or name. Default: all."""
     frames: SlicesLike | None
     """Frames to use: N for the first N, or START:STOP[:STEP]."""
     roi: SlicesLike | None
     """Region to use, in pixels: Y0:Y1,X0:X1, or Z0:Z1,Y0:Y1,X0:X1."""
+    keep_repeats: bool | None
+    """Keep pictures that repeat the one before, as a video's do."""
 
 
 class OpenMovieKeywords(OfCalibrationSettings, OfMovieSettings):

@@ -77,7 +77,7 @@ def with_named_outlines(rows: R, files: Mapping[str | None, str], folder: Path) 
     for name, one in rows.by_movie() if LABEL in rows.numeric() else ():
         if (file := files.get(name)) is not None:
             try:
-                opened[name] = _opened(one, folder / file)[1]
+                opened[name] = _opened(one, folder / file, is_users=False)[1]
             except InputError as error:
                 notify(f"The table's outlines are left out. {error}")
     if len(rows.movie_names) > 1:
@@ -85,12 +85,17 @@ def with_named_outlines(rows: R, files: Mapping[str | None, str], folder: Path) 
     return replace(rows, labels=next(iter(opened.values()), None))
 
 
-def _opened(rows: R, source: Any) -> tuple[R, Labels]:
+def _opened(rows: R, source: Any, is_users: bool = True) -> tuple[R, Labels]:
     """The rows, with the pixel size of the labels if they had none, and the labels."""
     if isinstance(source, Labels):
         return rows, source
     with muted():
-        movie = single_movie(source, MovieSettings())
+        try:
+            movie = single_movie(source, MovieSettings())
+        except InputError:
+            if rows.ndim == 2:
+                raise
+            movie = single_movie(source, MovieSettings(axes="TZYX"))  # labels have no channels
         if movie.ndim < rows.ndim:  # one volume, which would otherwise pass for a movie of its planes
             movie = single_movie(source, MovieSettings(axes="ZYX"))
     if movie.ndim != rows.ndim or len(movie.channels) > 1:
@@ -100,19 +105,22 @@ def _opened(rows: R, source: Any) -> tuple[R, Labels]:
         if movie.calibration.pixel_size is None:
             raise InputError(
                 f"The positions are in {calibration.length_unit}, and neither they nor {movie.name} have a pixel size. "
-                "Add a column pixel_size to the table."
+                "Give it as `pixel_size`, with `keep_units=True`."
             )
         size = movie.calibration.spacing(rows.ndim) * units.factor(
             movie.calibration.length_unit, calibration.length_unit
         )
         rows = replace(rows, calibration=replace(calibration, pixel_size=tuple(size)))
-    return rows, _fitted(rows, movie)
+    return rows, _fitted(rows, movie, is_users)
 
 
-def _fitted(rows: Rows, movie: Movie) -> Labels:
+def _fitted(rows: Rows, movie: Movie, is_users: bool) -> Labels:
     """An outline counts only if its row lies within its bounding box, so a stale file never lends a wrong one."""
     rows_in, pixels, label = rows.frame_rows(), rows.with_drift().pixels, rows.label
-    present = set(movie.frames)
+    present, size = set(movie.frames), None
+    # The user's own masks must have the areas measured from them. In ours, a shared blob is cut.
+    if is_users and {"area", "touches_border"} <= set(rows.measured):
+        size = rows.measured["area"] / rows.calibration.spacing(rows.ndim).prod()
 
     def fitting(frame: int) -> tuple[Runs, np.ndarray]:
         image = movie.read(frame)[0] if frame in present else np.zeros(movie.shape, np.uint16)
@@ -123,6 +131,8 @@ def _fitted(rows: Rows, movie: Movie) -> Labels:
         # Cells that share a blob lie at its centre, which may be just outside the part that each got.
         _, shared, count = np.unique(pixels[own], axis=0, return_inverse=True, return_counts=True)
         inside = ((pixels[own] >= low - 1) & (pixels[own] <= high + 1)).all(axis=1)
+        if size is not None:  # as we measured it, which tells the same cell in another frame from this one
+            inside &= np.isclose(runs.counts[place], size[own], rtol=1e-3)
         return runs, place[inside | (count[shared] > 1)]
 
     frames = list(rows_in)

@@ -1,10 +1,10 @@
 """MTrackJ's own .mdf files."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from cellmotion.core.errors import InputError
 from cellmotion.io.tables.interpret import interpret
+from cellmotion.io.tables.numbers import numbers
 from cellmotion.io.tables.options import TableSettings
 from cellmotion.io.tables.spots import Spots
 from cellmotion.io.text import read_text
@@ -24,4 +24,5 @@ def read_mdf(path: Path, options: TableSettings) -> Spots:
                 raise InputError(f"Line {number} is cut short. Save the file again from MTrackJ.")
             rows[number] = (current["Cluster"], current["Track"], *values[1:5])
     table = pd.DataFrame(list(rows.values()), list(rows), ["CID", "TID", "x", "y", "z", "t"])
-    return replace(interpret(table, options), first_frame=1)
+    from_0 = {name: numbers(table[name], required=True) - 1 for name in ("z", "t")}  # MTrackJ counts from 1
+    return interpret(table.assign(**from_0), options)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bz2
 import gzip
 import lzma
+import re
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -12,6 +13,7 @@ from cellmotion.core.errors import InputError, reading
 
 MOST_BYTES = 8 * 2**30
 COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+_NO_WESTERN_WORD = re.compile(r"[^\x00-\x7f]{3}|(?<![A-Za-z])[^\x00-\x7f]{2}|[^\x00-\x7f]{2}(?![A-Za-z])")
 
 
 def opened(path: Path, mode: str = "rb") -> IO[bytes]:
@@ -38,3 +40,10 @@ def read_utf8(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     return read_utf8(path).decode()
+
+
+def refuse_other_alphabets(path: Path) -> None:
+    """For files whose words matter. Text that is not Unicode is read as Western European, which GBK is not."""
+    text = read_text(path)
+    if text.encode() not in path.read_bytes() and b"\0" not in path.read_bytes() and _NO_WESTERN_WORD.search(text):
+        raise InputError(f"{path} is in a regional encoding that it does not name. Save it as CSV in UTF-8.")

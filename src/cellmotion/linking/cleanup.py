@@ -91,7 +91,8 @@ def remove_drift(tracks: Tracks) -> Tracks:
     into, moves = place[steps + 1], tracks.position[steps + 1] - tracks.position[steps]
     count = np.maximum(np.bincount(into, minlength=len(frames)), 1)
     drift = np.column_stack([np.cumsum(np.bincount(into, axis, len(frames)) / count) for axis in moves.T])[place]
-    columns = {f"drift_{axis}": drift[:, k] for k, axis in enumerate(tracks.axes)}
+    removed = tracks.with_drift().position - tracks.position + drift  # with any that was removed before
+    columns = {f"drift_{axis}": removed[:, k] for k, axis in enumerate(tracks.axes)}
     types = {f"drift_{axis}": Column("length", "drift", axis) for axis in tracks.axes}  # type: ignore[arg-type]
     return replace(
         tracks,

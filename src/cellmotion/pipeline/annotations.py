@@ -62,7 +62,7 @@ def _from_clicks(movie: Movie, source: Any, table: TableSettings) -> list[Annota
     position, unit = spots.position[:, -2:], spots.calibration.length_unit
     if unit != units.PIXEL:
         position = position * units.factor(unit, movie.calibration.length_unit) / movie.calibration.spacing(2)
-    frame = spots.frame - spots.first_frame
+    frame = spots.frame // (len(movie.channels) if spots.counts_pages and not movie.is_colour else 1)
     if "frame" not in spots.roles or (len(movie) == 1 and len(np.unique(frame)) == 1):
         frame = np.full(len(spots), movie.frames[0])
     position = position - movie.offset

@@ -2,6 +2,7 @@
 
 COMMANDS = {
     "demo": "Make a synthetic scratch assay and track it.",
+    "inspect": "Say what is understood of movies: frames, channels, times and calibration.",
     "run": "From movies to tracks, tables, figures and a report.",
     "detect": "Find the cells in each frame of a movie.",
     "train": "Teach the detector a new microscope from clicks.",

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Unpack
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from cellmotion.core.detections import Detections
 from cellmotion.core.executor import Workers
-from cellmotion.core.files import PathLike, protect_inputs
+from cellmotion.core.files import PathLike, existing, is_path, protect_inputs
 from cellmotion.core.keywords import input_files
-from cellmotion.core.settings import group, setting
+from cellmotion.core.settings import Accepts, group, setting
 from cellmotion.core.signatures import takes
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.reading import as_rows
 from cellmotion.io.tables.options import OutlinedTableSettings
 from cellmotion.io.writing import FORMATS, labels_beside, write_rows
 from cellmotion.pipeline.options import CommandSettings
+from cellmotion.pipeline.record import earlier_record
 
 if TYPE_CHECKING:
     from cellmotion.core.aliases import PointsLike, SettingsLike
@@ -28,6 +31,9 @@ class ConvertSettings(CommandSettings):
 
     to: str | None = setting(
         None, f"One of {', '.join(FORMATS)}. Default: by the ending of the name; ctc if it has none."
+    )
+    image: Annotated[Path, Accepts("PathLike")] | None = setting(
+        None, "For TrackMate: the movie to show the tracks on. Default: that of their run."
     )
     reading: OutlinedTableSettings = group(OutlinedTableSettings)
 
@@ -61,5 +67,15 @@ def convert(
     chosen = ConvertSettings.of(options, settings)
     protect_inputs([out, labels_beside(out)], [source, settings, *input_files(chosen)])
     rows = as_rows(source, chosen.reading)
+    if image := (str(existing(chosen.image).resolve()) if chosen.image else _image_of_the_run(source)):
+        rows = replace(rows, calibration=replace(rows.calibration, image=image))
     write_rows(rows, out, chosen.to, workers)
     return rows
+
+
+def _image_of_the_run(table: object) -> str | None:
+    if not is_path(table):
+        return None
+    record = earlier_record((path := existing(table)).parent)
+    image: str | None = (record.get("calibration") or {}).get("image")
+    return image if path.name in record.get("outputs", ()) else None

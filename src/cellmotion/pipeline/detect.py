@@ -68,9 +68,12 @@ def detect(
     movies = open_movies(movie, among(MovieSettings, keywords))
     refuse_one_map_for_several(keywords, movies)
     found = {}
-    for one in movies:
+    for number, one in enumerate(movies):
         chosen = DetectSettings.of(usual_detector(one) | keywords)
-        step, images = chosen.detection, chosen.detection.open_images(chosen.reading)
+        step, reading = chosen.detection, chosen.reading
+        if len(movies) > 1 and reading.position is None:
+            reading = reading.replace(position=str(number))
+        images = step.open_images(reading, one)
         step.check(one)
         _check_labels(chosen)
         inputs = [*one.sources, *(images.sources if images else ()), settings, *input_files(chosen)]

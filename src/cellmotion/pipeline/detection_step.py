@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Self
 
@@ -14,6 +15,7 @@ from cellmotion.core.executor import Workers
 from cellmotion.core.files import protect_inputs
 from cellmotion.core.keywords import OneOf, input_files
 from cellmotion.core.movie import Movie
+from cellmotion.core.notices import muted
 from cellmotion.core.paths import MovieInput, OutputPath
 from cellmotion.core.settings import Settings, setting
 from cellmotion.detection.base import Detector
@@ -59,9 +61,17 @@ class DetectionStep(Settings):
             raise InputError(f"The detector {name} makes no probability map. Leave out `save_map`.")
         protect_inputs([self.save_map], [*movie.sources, *input_files(self)])
 
-    def open_images(self, reading: MovieSettings) -> Movie | None:
-        """The same frames and region as of the masks."""
-        return None if self.images is None else single_movie(self.images, reading.replace(channel=None, axes=None))
+    def open_images(self, reading: MovieSettings, masks: Movie) -> Movie | None:
+        """The same frames and region as of the masks. The masks' `axes` and `pattern` hold only if they are needed."""
+        if self.images is None:
+            return None
+        reading = reading.replace(channel=None, keep_repeats=True)
+        if reading.axes or reading.pattern:
+            with suppress(InputError), muted():
+                as_tagged = single_movie(self.images, reading.replace(axes=None, pattern=None))
+                if (as_tagged.shape, as_tagged.frames) == (masks.shape, masks.frames):
+                    reading = reading.replace(axes=None, pattern=None)
+        return single_movie(self.images, reading)
 
     def apply(self, movie: Movie, images: Movie | None, workers: Workers) -> tuple[Detections, Self]:
         """The detections, and this step with every setting as resolved."""

@@ -93,6 +93,8 @@ class OfConvertSettings(TypedDict, total=False):
     to: str | None
     """One of csv, parquet, excel, geff, trackmate, ctc, rois. Default: by the ending of the name; ctc if it has
     none."""
+    image: PathLike | None
+    """For TrackMate: the movie to show the tracks on. Default: that of their run."""
 
 
 class ConvertKeywords(OfConvertSettings, OfCalibrationSettings, OfTableSettings, OfOutlinedTableSettings):
@@ -152,7 +154,7 @@ class OfDetectors(TypedDict, total=False):
     smoothing: float | None
     """(blob) Sigma of the blur, in pixels. Default: diameter / 6 - 1, at least 1."""
     background: float | None
-    """(masks) The value outside the cells. Default: 0, or failing that the commonest."""
+    """(masks) The value outside the cells. Default: found from the masks."""
     min_area: float | None
     """(masks) Objects of fewer pixels are left out. Default: 0."""
     patches: bool | None
@@ -226,6 +228,10 @@ class OfSeed(TypedDict, total=False):
 
 class FitKeywords(OfBoxSettings, OfFitter, OfSeed, OfCalibrationSettings, OfTableSettings):
     """Those of `fit`."""
+
+
+class InspectKeywords(OfCalibrationSettings, OfMovieSettings):
+    """Those of `inspect`."""
 
 
 class OfLinkingStep(TypedDict, total=False):

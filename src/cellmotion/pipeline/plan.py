@@ -44,7 +44,7 @@ class Plan:
                 RunSettings, usual_detector(movie) | preset_keywords(options.get("preset"), movie) | options
             )
             settings = run.movie
-            images = settings.detection.open_images(settings.reading)
+            images = settings.detection.open_images(settings.reading, movie)
         settings.detection.check(movie)
         needed = [existing(path) for algorithm in algorithms_in(settings) for path in input_files(algorithm)]
         if settings.video == "mp4":

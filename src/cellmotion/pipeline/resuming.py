@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from cellmotion.core.errors import InputError
 from cellmotion.core.notices import muted
 from cellmotion.pipeline.plan import Plan
 from cellmotion.pipeline.record import earlier_record, is_as_written
@@ -33,7 +35,8 @@ def keys_to_record(plan: Plan, settings: dict[str, Any], earlier: dict[str, Any]
     """All that these results answer to: the options as they were given, and as run.json has them resolved."""
     if None in plan.keys.values():
         return {"points": [key] if (key := plan.keys["points"]) else []}
-    with muted():
+    resolved = plan
+    with muted(), suppress(InputError):  # a plug-in that is not registered cannot be found by its name
         resolved = Plan.of(plan.source, {name: value for name, value in settings.items() if value is not None})
     keys = {}
     for stage, key in plan.keys.items():

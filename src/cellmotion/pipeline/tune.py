@@ -197,8 +197,9 @@ def _linker_problem(source: Any, truth: Any, chosen: TuneSettings) -> _TuningPro
 
 
 def _detector_problem(source: Any, truth: Any, chosen: TuneSettings) -> _TuningProblem:
-    step, images = chosen.detection, chosen.detection.open_images(chosen.reading)
-    movie, true = calibrated_like(single_movie(source, chosen.reading), images), as_detections(truth)
+    step, movie = chosen.detection, single_movie(source, chosen.reading)
+    images = step.open_images(chosen.reading, movie)
+    movie, true = calibrated_like(movie, images), as_detections(truth)
     step.check(movie)
     true = true.take(np.isin(true.frame, movie.frames))
 

@@ -11,8 +11,6 @@ from cellmotion.core.movie import Movie
 if TYPE_CHECKING:
     from PIL import Image
 
-_TINTS = np.array([[0, 1, 0], [1, 0, 1], [0, 0.6, 1], [1, 0.6, 0]], np.float32)
-
 
 class Display:
     """Shows a movie's chosen channels with one contrast throughout. A volume is projected along z."""
@@ -36,7 +34,7 @@ class Display:
         if len(channels) == 1:
             pixels = channels[0]
         else:
-            tints = np.eye(3) if self.movie.is_colour and len(channels) == 3 else np.resize(_TINTS, (len(channels), 3))
+            tints = self.movie.select(np.array(self.movie.colours)) / 255
             pixels = np.minimum(np.einsum("cyx,ck->yxk", channels, tints.astype(np.float32)), 255)
         picture = Image.fromarray(pixels.astype(np.uint8))
         return picture if self.zoom == 1 else shrunk(picture, self.zoom)

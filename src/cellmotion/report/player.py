@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellmotion.core.colours import as_hex
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.movie import Movie
 from cellmotion.core.outlines import Outlines
@@ -70,6 +71,7 @@ def player_data(
         "frames": frames.tolist(),
         "times": times.tolist(),
         "pictures": _pictures(movie, frames.tolist(), workers) if movie else [],
+        "legend": _legend(movie) if movie else [],
         "outlines": _outlines(tracks, frames.tolist(), workers),
         "pixel": calibration.spacing(2)[::-1].tolist(),
         "columns": {name: _packed(values) for name, values in columns.items()},
@@ -90,6 +92,15 @@ def player_data(
         zoom = float(np.clip(size.min() / (7 * spacing), 1.5, 10))
         data["review"] = {"doubts": _doubts(tracks), "corrections": list(corrections), "zoom": zoom}
     return data
+
+
+def _legend(movie: Movie) -> list[tuple[str, str]]:
+    """Each shown channel's name and colour. A channel alone is grey, and a photograph needs no legend."""
+    shown = movie.chosen or range(len(movie.channels))
+    if len(movie.channels) == 1 or (movie.is_colour and len(shown) == 3):
+        return []
+    names = [f"channel {name}" if name.isdecimal() else name for name in movie.channels]
+    return [(names[k], as_hex(movie.colours[k]) if len(shown) > 1 else "#ffffff") for k in shown]
 
 
 def _packed(values: np.ndarray) -> str:

@@ -11,7 +11,7 @@ from cellmotion.core.clock import Clock
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.movie import Movie
 from cellmotion.core.notices import notify
-from cellmotion.io.movies.stack import COLOUR, Stack
+from cellmotion.io.movies.stack import COLOUR, Stack, position_name
 
 MOST_PIXELS_IN_A_FRAME = 2**31
 _AS_PLANNED = 0.05
@@ -57,8 +57,9 @@ def _timed(stack: Stack, position: int, frames: np.ndarray, planned: Calibration
     if len(recorded) < 2:
         return planned, None
     index, seconds = zip(*recorded, strict=True)
-    unit = "s" if planned.time_unit == units.FRAME else planned.time_unit
-    clock = Clock(frames[list(index)], np.array(seconds) * units.factor("s", unit))
+    unit = stack.time_unit if planned.time_unit == units.FRAME else planned.time_unit
+    scale = 1.0 if unit == units.FRAME else units.factor("s", unit)
+    clock = Clock(frames[list(index)], (np.array(seconds) - seconds[0]) * scale)
     if not clock.runs_forward:
         if np.ptp(seconds) > 0:
             notify(f"The times recorded in {stack.name} do not rise from frame to frame, and are not used.")
@@ -68,7 +69,8 @@ def _timed(stack: Stack, position: int, frames: np.ndarray, planned: Calibration
             f"{stack.name} was planned with a frame every {planned.frame_interval:g} {unit}, but most were recorded "
             f"{clock.interval:.4g} {unit} apart. The recorded times are used."
         )
-    times = np.round(clock.at(frames) - clock.at(0), 9)
+    start = clock.at(0) if stack.start is None else (stack.start - seconds[0]) * scale
+    times = np.round(clock.at(frames) - start, 9)
     return replace(planned, time_unit=unit), Clock(frames, times)
 
 
@@ -94,7 +96,17 @@ def movies_of(stack: Stack, axes: str) -> list[Movie]:
                 return read_frame(stack, axes, {"T": times[frame], "P": position})
 
         calibration, clock = _timed(stack, position, np.array(frames), _calibration(stack, space))
+        taken_from = {"layout": stack.read_as}
+        if calibration.pixel_size:
+            taken_from["pixel size"] = "the file"
+        if clock or calibration.frame_interval:
+            taken_from["times"] = stack.timed_by if clock else "the file's planned interval"
+        if len(stack.sources) == 1 and "P" not in axes:
+            calibration = replace(calibration, image=str(stack.sources[0].resolve()))
+        label = stack.positions[position] if position < len(stack.positions) else None
         return Movie(
+            taken_from=taken_from,
+            stated_colours=stack.colours,
             read=read,
             clock=clock,
             frames=tuple(frames),
@@ -102,7 +114,7 @@ def movies_of(stack: Stack, axes: str) -> list[Movie]:
             channels=_channel_names(stack, sizes),
             is_colour=COLOUR in axes and "C" not in axes,
             calibration=calibration,
-            name=f"{stack.name} position {position}" if "P" in axes else stack.name,
+            name=position_name(stack.name, position, label) if "P" in axes else stack.name,
             sources=stack.sources,
         )
 

@@ -9,6 +9,12 @@ from cellmotion.io.movies.stack import AXIS_LETTERS, COLOUR, UNKNOWN, Stack
 _NARROWEST_IMAGE = 5
 
 
+def with_axes(stack: Stack, given: str | None) -> tuple[Stack, str]:
+    if given and stack.in_one_run and len(given) < sum(n > 1 for n in stack.shape):
+        stack = stack.in_one_run
+    return stack, resolve_axes(stack, given)
+
+
 def resolve_axes(stack: Stack, given: str | None) -> str:
     """A letter for each axis of the stack. Axes of length 1, other than Y and X, get a dot."""
     if given:
@@ -37,6 +43,8 @@ def _ambiguous(stack: Stack, axes: str, narrow: bool) -> InputError:
     lead = len(shape) - 2 - (narrow or COLOUR in axes)
     tail = "YXC" if narrow else "YX" + COLOUR * (COLOUR in axes)
     examples = dict.fromkeys(order[:lead] + tail for order in ("TCZP", "TZCP"))
+    if stack.in_one_run:
+        examples["T" + tail] = None
     return InputError(
         f"{stack.name} has shape {shape} and does not say what each axis is. Name them with `axes`, "
         f"such as {' or '.join(examples)} (T time, C channel, Z depth, P position)."

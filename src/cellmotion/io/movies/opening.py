@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import glob
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -17,11 +17,14 @@ from cellmotion.core.movie import Movie
 from cellmotion.core.notices import muted
 from cellmotion.core.signatures import takes
 from cellmotion.io.movies.assemble import movies_of
-from cellmotion.io.movies.axes import resolve_axes
+from cellmotion.io.movies.axes import with_axes
+from cellmotion.io.movies.folders import below_one_folder, files_in, files_matching
 from cellmotion.io.movies.formats import file_stacks, is_image
-from cellmotion.io.movies.omezarr import is_zarr, zarr_stacks
+from cellmotion.io.movies.grouping import Grouped, grouped
+from cellmotion.io.movies.omezarr import is_zarr
 from cellmotion.io.movies.options import MovieSettings, describe_positions
-from cellmotion.io.movies.sequence import sequence_stacks
+from cellmotion.io.movies.repeats import without_repeats
+from cellmotion.io.movies.sequence import FileSequence
 from cellmotion.io.movies.stack import Stack, array_stack
 
 if TYPE_CHECKING:
@@ -36,7 +39,7 @@ def open_movie(source: MovieLike, **options: Unpack[OpenMovieKeywords]) -> Movie
     Parameters
     ----------
     source : path, list of paths or array
-        A file, a folder or pattern of frames, a list of frame files, or an array.
+        A file, a folder of frames, a wildcard, a list of frame files, or an array.
 
     Returns
     -------
@@ -51,18 +54,37 @@ def open_movie(source: MovieLike, **options: Unpack[OpenMovieKeywords]) -> Movie
 
 
 def single_movie(source: Any, options: MovieSettings) -> Movie:
-    movies = open_movies(source, options)
-    if len(movies) > 1:
-        raise InputError(f"There are {len(movies)} movies here. Choose with `position`: {describe_positions(movies)}.")
-    return movies[0]
+    listed = options.chosen(list_movies(source, options))
+    if len(listed) > 1:
+        raise InputError(f"There are {len(listed)} movies here. Choose with `position`: {describe_positions(listed)}.")
+    return _opened(source, options, listed[0])
 
 
 def open_movies(source: Any, options: MovieSettings) -> list[Movie]:
     """A movie for each stage position in `source`."""
-    movies = [source] if isinstance(source, Movie) else _movies(source, options.axes)
+    listed = list_movies(source, options)
+    return [_opened(source, options, one) for one in options.chosen(listed)]
+
+
+@dataclass(frozen=True, eq=False)
+class UnopenedMovie:
+    """One of a source's movies. A plate has thousands, so none is opened until it is wanted."""
+
+    name: str
+    number: int
+    open: Callable[[], Movie]
+    preview: Callable[[], Movie]
+    """Opens no file, and takes the size and calibration of its images from another that is named alike."""
+    has_own_name: bool
+    """Whether it is named after its well or sub-folder, as the same one is in a folder of masks."""
+
+
+def _opened(source: Any, options: MovieSettings, listed: UnopenedMovie) -> Movie:
+    movie = listed.open()
     if are_paths(source):
-        movies = [replace(m, read=_FileFrames(absolute(source), options.axes, k, m.read)) for k, m in enumerate(movies)]
-    return [options.apply(movie) for movie in options.chosen(movies)]
+        movie = replace(movie, read=_FileFrames(absolute(source), options.layout, listed.number, movie.read))
+        movie = movie if options.keep_repeats else without_repeats(movie)
+    return options.apply(movie)
 
 
 @dataclass
@@ -70,54 +92,66 @@ class _FileFrames:
     """Reads a movie's frames. Sent to a cluster, it carries the path, and opens the file again there."""
 
     source: Any
-    axes: str | None
+    layout: MovieSettings
     position: int
     read: Callable[[int], np.ndarray] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _FileFrames, (self.source, self.axes, self.position)
+        return _FileFrames, (self.source, self.layout, self.position)
 
     def __call__(self, frame: int) -> np.ndarray:
         if self.read is None:
             with muted():
-                self.read = _movies(self.source, self.axes)[self.position].read
+                self.read = list_movies(self.source, self.layout)[self.position].open().read
         return self.read(frame)
 
 
-def _movies(source: Any, axes: str | None) -> list[Movie]:
-    return [movie for stack in _stacks(source) for movie in movies_of(stack, resolve_axes(stack, axes))]
+def list_movies(source: Any, options: MovieSettings) -> list[UnopenedMovie]:
+    def assembled(stack: Stack) -> list[Movie]:
+        return movies_of(*with_axes(stack, options.axes))
+
+    def of_sequence(sequence: FileSequence, model: Stack | None = None) -> Movie:
+        return assembled(sequence.stack(model))[0]
+
+    def already(movie: Movie) -> Movie:
+        return movie
+
+    sequences: list[tuple[FileSequence, Stack | None]] = []
+    if isinstance(source, Movie):
+        movies = [source]
+    elif not are_paths(source):
+        movies = assembled(_array_stack(source))
+    else:
+        found = files_of(source, options)
+        movies = [movie for file in found.whole for stack in file_stacks(file) for movie in assembled(stack)]
+        sequences = found.sequences
+    listed = [UnopenedMovie(m.name, k, partial(already, m), partial(already, m), False) for k, m in enumerate(movies)]
+    for one, model in sequences:
+        ways = partial(of_sequence, one), partial(of_sequence, one, model)
+        listed.append(UnopenedMovie(one.name, len(listed), *ways, not one.name.startswith(one.folder.name)))
+    return listed
 
 
-def image_files(path: Path) -> list[Path]:
-    """Those in a folder, or those that match a pattern."""
-    if path.exists():
-        return [file for file in path.iterdir() if is_image(file)] if path.is_dir() and not is_zarr(path) else []
-    return [file for file in map(Path, glob.glob(str(path))) if is_image(file)]  # noqa: PTH207
-
-
-def _stacks(source: Any) -> list[Stack]:
-    if isinstance(source, list | tuple) and source and all(is_path(s) for s in source):
-        files = [existing(file) for file in source]
-        return sequence_stacks(files, files[0].resolve().parent.name)
+def files_of(source: Any, options: MovieSettings) -> Grouped:
+    """From a file, a folder, a wildcard or a list of files."""
     if not is_path(source):
-        with reading("the array", "Give frames of equal shape."):
-            array: Any = source if hasattr(source, "shape") and hasattr(source, "dtype") else np.asarray(source)
-        if array.ndim < 2 or array.dtype.kind not in "buif":
-            raise InputError(
-                f"A movie is a path or an array of numbers with 2 or more axes, not {type(source).__name__}."
-            )
-        return [array_stack(array)]
-    path = Path(source).expanduser()
-    if files := image_files(path):
-        return sequence_stacks(files, files[0].parent.resolve().name)
-    if not path.exists() and set("*?[") & set(str(path)):
+        files = [existing(file) for file in source]
+    elif (path := Path(source).expanduser()).is_dir() and not is_zarr(path):
+        if not (names := files_in(path, all_levels="/" in (options.pattern or ""))):
+            raise InputError(f"{path} holds no TIFF, PNG, JPEG or other movie files. Give the folder with the frames.")
+        return grouped(Path(absolute(path)), names, options.pattern, options.axes)
+    elif path.exists() or not set("*?[") & set(str(path)):
+        files = [existing(path)]
+    elif not (files := files_matching(path)):
         raise InputError(f"No image file matches {path}. Check the pattern and the current folder.")
-    if existing(path).is_file():
-        return file_stacks(path)
-    if is_zarr(path):
-        with reading(path):
-            return zarr_stacks(path)
-    # Micro-Manager and others give each position a folder.
-    if folders := sorted({file.parent for file in path.glob("*/*") if is_image(file)}):
-        return [stack for folder in folders for stack in _stacks(folder)]
-    raise InputError(f"{path} holds no TIFF, PNG or JPEG files. Give the folder with the frames.")
+    if len(files) == 1 or not all(map(is_image, files)):
+        return Grouped(files, [])
+    return grouped(*below_one_folder(files), options.pattern, options.axes)
+
+
+def _array_stack(source: Any) -> Stack:
+    with reading("the array", "Give frames of equal shape."):
+        array: Any = source if hasattr(source, "shape") and hasattr(source, "dtype") else np.asarray(source)
+    if array.ndim < 2 or array.dtype.kind not in "buif":
+        raise InputError(f"A movie is a path or an array of numbers with 2 or more axes, not {type(source).__name__}.")
+    return array_stack(array)

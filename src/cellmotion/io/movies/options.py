@@ -1,12 +1,16 @@
 """How to read a movie, and which part of it."""
 
+from __future__ import annotations
+
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator
 
+from cellmotion.core import units
 from cellmotion.core.calibration import CalibrationSettings
 from cellmotion.core.clock import Clock
 from cellmotion.core.errors import InputError, some
@@ -35,26 +39,55 @@ def _slices(text: str) -> tuple[slice, ...]:
 Slices = Annotated[str, BeforeValidator(_slices_text), Accepts("SlicesLike")]
 
 
+class Numbered(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def number(self) -> int: ...
+
+
+Listed = TypeVar("Listed", bound=Numbered)
+
+
+def _words(name: str) -> str:
+    words = re.findall(r"\d+|[^\W\d_]+", name.lower())
+    return " ".join(["", *(str(int(word)) if word.isdecimal() else word for word in words), ""])
+
+
 class MovieSettings(CalibrationSettings):
     """How to read a movie, and which part of it."""
 
     axes: str | None = setting(None, "The file's axes, such as TYX, TCYX or TZYX, where it lacks or mistakes them.")
+    pattern: str | None = setting(
+        None, "How the files are named, as in {well}_t{time}_c{channel}.tif. Also {field}, {plane}, {movie} and *."
+    )
     position: Annotated[str, Accepts("str | int")] | None = setting(
-        None, "Which stage position or series: its number from 0, or its name."
+        None, "Which well, stage position or series: its number from 0, or its name."
     )
     channel: Annotated[Names, Accepts("str | int | Sequence[str | int]")] | None = setting(
         None, "Channels in which to find cells, by number from 0 or name. Default: all."
     )
     frames: Slices | None = setting(None, "Frames to use: N for the first N, or START:STOP[:STEP].")
     roi: Slices | None = setting(None, "Region to use, in pixels: Y0:Y1,X0:X1, or Z0:Z1,Y0:Y1,X0:X1.")
+    keep_repeats: bool = setting(False, "Keep pictures that repeat the one before, as a video's do.")
 
-    def chosen(self, movies: list[Movie]) -> list[Movie]:
+    @property
+    def layout(self) -> MovieSettings:
+        """Those that decide which movies there are."""
+        return MovieSettings(axes=self.axes, pattern=self.pattern)
+
+    def chosen(self, movies: list[Listed]) -> list[Listed]:
+        """A well's name chooses all its fields. B2 is B02."""
         if self.position is None:
             return movies
         if self.position.isdecimal() and int(self.position) < len(movies):
             return [movies[int(self.position)]]
-        if named := [movie for movie in movies if movie.name.lower().endswith(self.position.lower())]:
-            return named[:1]
+        if exact := [movie for movie in movies if movie.name == self.position]:
+            return exact
+        wanted, names = _words(self.position), [_words(movie.name) for movie in movies]
+        for fits in str.__eq__, str.endswith, str.__contains__:
+            if named := [movie for movie, name in zip(movies, names, strict=True) if fits(name, wanted)]:
+                return named
         raise InputError(f"There is no position '{self.position}'. Choose from: {describe_positions(movies)}.")
 
     def apply(self, movie: Movie) -> Movie:
@@ -64,7 +97,13 @@ class MovieSettings(CalibrationSettings):
                 "Give one for each."
             )
         clock = self.clock if self.sets_the_clock else movie.clock
-        movie = replace(movie, calibration=self.applied_to(movie.calibration, movie.ndim), clock=clock)
+        if self.frame_interval and movie.clock and movie.calibration.time_unit == units.FRAME:
+            clock = Clock(movie.clock.frames, movie.clock.times * self.frame_interval / movie.clock.interval)
+        given = {"pixel size": "`pixel_size`"} if self.pixel_size else {}
+        if self.sets_the_clock:
+            given["times"] = "`frame_times`" if self.frame_times else "`frame_interval`"
+        calibration = self.applied_to(movie.calibration, movie.ndim)
+        movie = replace(movie, calibration=calibration, clock=clock, taken_from={**movie.taken_from, **given})
         if self.channel:
             movie = replace(movie, chosen=tuple(_channel_index(name, movie) for name in self.channel))
         if self.frames:
@@ -81,8 +120,8 @@ class MovieSettings(CalibrationSettings):
         return movie
 
 
-def describe_positions(movies: list[Movie]) -> str:
-    return some((f"{k} ({movie.name})" for k, movie in enumerate(movies)), most=12)
+def describe_positions(movies: Sequence[Numbered]) -> str:
+    return some((f"{movie.number} ({movie.name})" for movie in movies), most=12)
 
 
 def _some_frames(movie: Movie, span: slice) -> Movie:
@@ -93,12 +132,10 @@ def _some_frames(movie: Movie, span: slice) -> Movie:
         raise InputError(f"`frames` selects nothing: {movie.name} has frames {movie.frames[0]} to {movie.frames[-1]}.")
     calibration = movie.calibration
     if step > 1:
-        calibration = replace(calibration, frame_interval=step * (calibration.frame_interval or 1))
+        calibration = replace(calibration, frame_interval=step * (calibration.frame_interval or 1), image=None)
     times = movie.time_of(list(original.values()))
     return replace(
-        movie,
-        frames=tuple(original),
-        read=lambda frame: movie.read(original[frame]),
+        movie.renumbered(original),
         calibration=calibration,
         clock=movie.clock and Clock(np.array(list(original)), times, calibration.interval),
     )

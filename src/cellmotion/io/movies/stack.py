@@ -1,5 +1,8 @@
 """An image file as its format describes it, before anything is decided about its axes."""
 
+from __future__ import annotations
+
+import re
 import threading
 import weakref
 from collections.abc import Callable, Mapping
@@ -10,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from cellmotion.core import units
+from cellmotion.core.colours import Colour
 from cellmotion.core.labels import Labels
 
 UNKNOWN = "Q"
@@ -36,6 +40,18 @@ class Stack:
     """The number of each time point, if some are missing."""
     times: Callable[[int], Mapping[int, float]] | None = None
     """For a stage position, the seconds at which its time points were recorded, by their index."""
+    time_unit: str = "s"
+    """In which to give those times, if the file plans none. With `frame`, they are only proportional to time."""
+    start: float | None = None
+    """The time of frame 0, where that frame is missing."""
+    colours: tuple[Colour | None, ...] = ()
+    positions: tuple[str, ...] = ()
+    """What the file calls its stage positions."""
+    read_as: str = "the array"
+    """The format, or the scheme of names."""
+    timed_by: str = "the file's recorded times"
+    in_one_run: Stack | None = None
+    """If the first two axes may be batches of frames, the same pixels with one axis for both."""
 
 
 class SharedFile:
@@ -44,6 +60,12 @@ class SharedFile:
     def __init__(self, file: Any) -> None:
         self.file, self.lock = file, threading.Lock()
         weakref.finalize(self, file.close)
+
+
+def position_name(name: str, number: int, label: str | None) -> str:
+    """A label that only counts, as Image3 does, adds nothing."""
+    counts = not label or re.fullmatch(rf"(?i)(image|pos|position|series)?\W?0*{number}", label)
+    return f"{name} position {number}" + ("" if counts else f" ({label})")
 
 
 def known_axes(letters: str, position: str = "P") -> str:
@@ -61,12 +83,12 @@ def valid_steps(**steps: tuple[object, object]) -> dict[str, tuple[float, str]]:
     return valid
 
 
-def array_stack(array: np.ndarray | Labels, name: str = "array", sources: tuple[Path, ...] = ()) -> Stack:
-    """An array in memory. A last axis of 3 or 4 is taken for colour."""
+def array_stack(array: Any, name: str = "array", sources: tuple[Path, ...] = ()) -> Stack:
+    """Anything that is indexed like an array. A last axis of 3 or 4 is taken for colour."""
     if isinstance(array, Labels):
         tail, outer = "T" + "ZYX"[1 - array.ndim :], 1
     else:
-        tail = "YX" + COLOUR if array.ndim > 2 and array.shape[-1] in (3, 4) else "YX"
+        tail = "YX" + COLOUR if array.ndim > 2 and array.shape[-1] in (1, 3, 4) else "YX"
         outer = array.ndim - len(tail)
     return Stack(
         axes=tail.rjust(array.ndim, UNKNOWN),

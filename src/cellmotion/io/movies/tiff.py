@@ -2,62 +2,132 @@
 
 from __future__ import annotations
 
-import functools
+import glob
 import logging
 import struct
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cellmotion.core import units
-from cellmotion.core.clock import Clock
-from cellmotion.core.errors import InputError
-from cellmotion.io.movies.stack import COLOUR, UNKNOWN, SharedFile, Stack, known_axes, valid_steps
-
-FRAME_SECONDS = "frame_seconds"
-"""ImageJ knows only one interval. Under this key, the files that we write list the time of each frame."""
-_METRES_PER_UNIT = {2: 0.0254, 3: 0.01, 4: 1e-3, 5: 1e-6}
-_FINEST_PRINTER_DPI = 1200  # screens, printers and scanners write a resolution too; it is no calibration
+from cellmotion.core.errors import InputError, some
+from cellmotion.core.notices import notify
+from cellmotion.io.movies import imagej, micromanager, ome
+from cellmotion.io.movies.stack import COLOUR, UNKNOWN, SharedFile, Stack, known_axes, position_name
+from cellmotion.io.text import read_text
 
 
-def tiff_stacks(path: Path) -> list[Stack]:
+def companion_stacks(path: Path) -> list[Stack]:
+    """An OME companion file, which describes a set of TIFF files."""
+    xml = read_text(path)
+    if not (present := [path.parent / name for name in ome.other_files(xml) if (path.parent / name).is_file()]):
+        raise InputError(f"None of the TIFF files that {path} lists lies beside it. Keep them in one folder.")
+    return tiff_stacks(present[0], xml)
+
+
+def tiff_stacks(path: Path, xml: str | None = None) -> list[Stack]:
+    """`xml` describes the set that the file belongs to."""
     import tifffile
 
     with _without_library_log():
-        tiff = tifffile.TiffFile(path)
+        tiff = tifffile.TiffFile(path, omexml=xml)
         shared = SharedFile(tiff)
         tiff.filehandle.set_lock(True)
         _check_whole(tiff, path)
+        if xml is None and (xml := tiff.ome_metadata) and (name := ome.companion_name(xml)):
+            if (path.parent / name).is_file() and name != path.name:
+                return tiff_stacks(path, _xml_in(path.parent / name))
+            notify(f"{path.name} is described by {name}, which is not beside it. Its axes and scale are unknown.")
         series = tiff.series
-    if series[0].kind == "shaped" and len(series) > 1 and len({s.shape for s in series}) == 1:
-        return [_appended(shared, path)]
-    if series[0].kind != "ome":  # further series are thumbnails and labels
-        series = [max(series, key=lambda s: s.size)]
-    stacks = []
-    for k, one in enumerate(series):
-        steps, channels = _metadata(tiff, k)
-        axes = known_axes(one.axes, position="R")
-        if one.kind == "shaped" and COLOUR in axes[:-1]:
-            axes = axes.replace(COLOUR, UNKNOWN)  # a plain array with 3 or 4 planes gets saved as colour
-        outer = len(one.shape) - len([n for n in one.keyframe.shape if n > 1 or one.keyframe.ndim == 2])
-        stacks.append(
-            Stack(
-                axes=axes,
-                shape=one.shape,
-                outer=outer,
-                block=lambda index, s=one, n=outer: _page(shared, s, _flat(index, s.shape[:n])),  # type: ignore[misc]
-                name=path.name if len(series) == 1 else f"{path.name} position {k}",
-                sources=(path,),
-                steps=steps,
-                channels=channels,
-                times=lambda _, image=k: _recorded_times(tiff, image),  # type: ignore[misc]
-            )
-        )
-    return stacks
+    sources = _files_of_the_set(path, xml, series[0].kind)
+    if series[0].kind == "ome":
+        labels = ome.image_names(xml or "") + ("",) * len(series)
+        names = [position_name(path.name, k, labels[k]) if len(series) > 1 else path.name for k in range(len(series))]
+        return [_stack(shared, one, names[k], sources, xml, k) for k, one in enumerate(series)]
+    stacks = [_stack(shared, one, path.name, sources, xml) for one in series if not one.keyframe.is_reduced]
+    largest = max(stacks or [_stack(shared, series[0], path.name, sources, xml)], key=lambda s: np.prod(s.shape))
+    alike = [stack for stack in stacks if _frame_shape(stack) == _frame_shape(largest)]
+    if others := [stack.shape for stack in stacks if _frame_shape(stack) != _frame_shape(largest)]:
+        notify(f"Left out further images in {path.name}, whose shapes differ from the movie's: {some(others)}.")
+    return [_appended(alike) if len(alike) > 1 else largest]
+
+
+def _xml_in(path: Path) -> str:
+    import tifffile
+
+    if path.suffix.lower() not in (".tif", ".tiff", ".btf"):
+        return read_text(path)
+    return str(tifffile.tiffcomment(path))
+
+
+def _files_of_the_set(path: Path, xml: str | None, kind: str) -> tuple[Path, ...]:
+    others = [path.parent / name for name in ome.other_files(xml)] if xml and kind == "ome" else []
+    if kind == "mmstack" and "_MMStack" in path.name:
+        others = sorted(path.parent.glob(glob.escape(path.name.partition("_MMStack")[0]) + "_MMStack*.tif"))
+    return tuple(dict.fromkeys([path, *(other for other in others if other.is_file())]))
+
+
+def _stack(
+    shared: SharedFile, series: Any, name: str, sources: tuple[Path, ...], xml: str | None, image: int = 0
+) -> Stack:
+    axes = known_axes(series.axes, position="R")
+    if series.kind == "shaped" and COLOUR in axes[:-1]:
+        axes = axes.replace(COLOUR, UNKNOWN)  # a plain array with 3 or 4 planes gets saved as colour
+    outer = len(series.shape) - len([n for n in series.keyframe.shape if n > 1 or series.keyframe.ndim == 2])
+    facts = ome.described(xml, image) if xml else imagej.described(shared.file)
+
+    def number(index: tuple[int, ...]) -> int:
+        return _flat(index, series.shape[:outer])
+
+    def times(position: int) -> dict[int, float]:
+        seconds = {}
+        for point in range(series.shape[axes.index("T")]) if series.kind == "mmstack" and "T" in axes else ():
+            index = tuple({"T": point, "P": position}.get(axis, 0) for axis in axes[:outer])
+            if micromanager.ELAPSED in (record := _micromanager_record(shared, series, number(index))):
+                seconds[point] = float(record[micromanager.ELAPSED]) / 1e3
+        return seconds or (ome.recorded_times(xml, image + position) if xml else imagej.recorded_times(shared.file))
+
+    if series.kind == "mmstack":
+        summary = shared.file.micromanager_metadata.get("Summary", {})
+        own = micromanager.described(summary, _micromanager_record(shared, series, 0))
+        facts |= {key: value for key, value in own.items() if value} | {"steps": own["steps"] | facts.get("steps", {})}
+        if len(facts.get("positions", ())) != dict(zip(axes, series.shape, strict=True)).get("P"):
+            facts["positions"] = ()
+    return Stack(
+        axes=axes,
+        shape=series.shape,
+        outer=outer,
+        block=lambda index: _page(shared, series, number(index)),
+        name=name,
+        sources=sources,
+        times=times,
+        **facts,
+    )
+
+
+def _micromanager_record(shared: SharedFile, series: Any, number: int) -> dict[str, Any]:
+    with shared.lock:
+        if (page := series[number]) is None:
+            return {}
+        with _open(page.parent.filehandle):
+            record = page.aspage().tags.valueof("MicroManagerMetadata")
+    return record if isinstance(record, dict) else {}
+
+
+@contextmanager
+def _open(handle: Any) -> Iterator[None]:
+    """Of several files that make up a series, only the first stays open."""
+    was_closed = handle.closed
+    handle.open()
+    try:
+        yield
+    finally:
+        if was_closed:
+            handle.close()
 
 
 def _page(shared: SharedFile, series: Any, number: int) -> np.ndarray:
@@ -71,30 +141,50 @@ def _page(shared: SharedFile, series: Any, number: int) -> np.ndarray:
         handle = page.parent.filehandle
         if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > handle.size:
             raise ValueError("the file is truncated")
-        if handle.closed:  # one of several files that make up the series
-            handle.open()
-            try:
-                return np.asarray(page.asarray(maxworkers=1))
-            finally:
-                handle.close()
-        return np.asarray(page.asarray(maxworkers=1))
+        with _open(handle):
+            return np.asarray(page.asarray(maxworkers=1))
 
 
 def _flat(index: tuple[int, ...], shape: tuple[int, ...]) -> int:
     return int(np.ravel_multi_index(index, shape)) if index else 0
 
 
-def _appended(shared: SharedFile, path: Path) -> Stack:
-    """A file that was written a frame at a time, each as a series of its own."""
-    series = shared.file.series
+def _is_batch(stack: Stack) -> bool:
+    return stack.axes[0] in "T" + UNKNOWN
 
-    def block(index: tuple[int, ...]) -> np.ndarray:
-        with shared.lock:
-            return np.asarray(series[index[0]].asarray())
 
-    axes, shape = "T" + known_axes(series[0].axes), (len(series), *series[0].shape)
-    steps = _metadata(shared.file, 0)[0]
-    return Stack(axes=axes, shape=shape, outer=1, block=block, name=path.name, sources=(path,), steps=steps)
+def _frame_shape(stack: Stack) -> tuple[int, ...]:
+    return stack.shape[_is_batch(stack) :]
+
+
+def _appended(parts: list[Stack]) -> Stack:
+    """A file that was written a frame or a batch of frames at a time, each as a series of its own."""
+    first = parts[0]
+    frames = [(part, k) for part in parts for k in (range(part.shape[0]) if _is_batch(part) else [None])]
+
+    def pixels(part: Stack, k: int | None) -> np.ndarray:
+        fixed = (k,) if k is not None and part.outer else ()
+        blocks = np.array([part.block(fixed + index) for index in np.ndindex(part.shape[len(fixed) : part.outer])])
+        return blocks if k is None or fixed else np.asarray(blocks.reshape(part.shape)[k])
+
+    in_one_run = replace(
+        first,
+        axes="T" + first.axes[_is_batch(first) :],
+        shape=(len(frames), *_frame_shape(first)),
+        outer=1,
+        block=lambda index: pixels(*frames[index[0]]),
+    )
+    if first.axes[0] != UNKNOWN or len({part.shape for part in parts}) > 1 or first.shape[0] == 1:
+        return in_one_run
+    # Batches of one size may be volumes.
+    return replace(
+        first,
+        axes="T" + first.axes,
+        shape=(len(parts), *first.shape),
+        outer=2,
+        block=lambda index: pixels(parts[index[0]], index[1]),
+        in_one_run=in_one_run,
+    )
 
 
 @contextmanager
@@ -117,82 +207,15 @@ def _check_whole(tiff: Any, path: Path) -> None:
     pages, handle = len(tiff.pages), tiff.filehandle
     whole, cut = 0, pages == 0
     if pages:
-        first, imagej = tiff.pages.first, tiff.imagej_metadata or {}
+        first, entries = tiff.pages.first, tiff.imagej_metadata or {}
         handle.seek(tiff.pages.next_page_offset)
         link = handle.read(tiff.tiff.offsetsize)
         cut = len(link) < tiff.tiff.offsetsize or struct.unpack(tiff.tiff.offsetformat, link)[0] != 0
         whole = pages
         if pages == 1 and first.is_final:  # the pixels of all pages may follow the first
             stored = (handle.size - first.dataoffsets[0]) // first.nbytes
-            cut, whole = cut or stored < imagej.get("images", 1), stored
-            cut &= stored < imagej.get("images", np.inf)
-        whole //= imagej.get("channels", 1) * (imagej.get("slices", 1) if "frames" in imagej else 1)
+            cut, whole = cut or stored < entries.get("images", 1), stored
+            cut &= stored < entries.get("images", np.inf)
+        whole //= entries.get("channels", 1) * (entries.get("slices", 1) if "frames" in entries else 1)
     if cut:
         raise InputError(f"{path} is truncated or damaged at frame {whole}. Copy or export it again.")
-
-
-def _description(tiff: Any) -> dict[str, Any]:
-    """ImageJ's entries. A file whose pixels ImageJ cannot hold has the same ones as JSON."""
-    return dict(tiff.imagej_metadata or (tiff.shaped_metadata or [{}])[0])
-
-
-def _metadata(tiff: Any, image: int) -> tuple[dict[str, tuple[float, str]], tuple[str, ...]]:
-    """Steps and channel names, from the richest description that the file has."""
-    if tiff.is_ome and tiff.ome_metadata:
-        return _ome_metadata(tiff.ome_metadata, image)
-    page, imagej = tiff.pages.first, _description(tiff)
-    per_x, per_y = (value or np.nan for value in page.resolution)
-    unit = imagej.get("unit", "m")
-    metres = 1.0 if "unit" in imagej else _METRES_PER_UNIT.get(page.resolutionunit, np.nan)
-    steps = valid_steps(
-        X=(metres / per_x, unit),
-        Y=(metres / per_y, imagej.get("yunit", unit)),
-        Z=(imagej.get("spacing"), imagej.get("zunit", imagej.get("unit"))),
-        T=(imagej.get("finterval"), imagej.get("tunit", "s")),
-    )
-    if "X" in steps and steps["X"][1] in ("m", "cm", "inch"):
-        dpi = 0.0254 / (steps["X"][0] * {"m": 1, "cm": 0.01, "inch": 0.0254}[steps["X"][1]])
-        if dpi < _FINEST_PRINTER_DPI + 1:
-            steps = {axis: step for axis, step in steps.items() if axis == "T"}
-    return steps, ()
-
-
-def _ome_pixels(xml: str, image: int) -> Any:
-    images = _ome_images(xml)
-    return images[min(image, len(images) - 1)] if images else None
-
-
-@functools.lru_cache(maxsize=1)  # one description serves all the images of a plate
-def _ome_images(xml: str) -> list[Any]:
-    from defusedxml.ElementTree import fromstring
-
-    return list(fromstring(xml).findall("{*}Image/{*}Pixels"))
-
-
-def _ome_metadata(xml: str, image: int) -> tuple[dict[str, tuple[float, str]], tuple[str, ...]]:
-    if (pixels := _ome_pixels(xml, image)) is None:
-        return {}, ()
-    sizes = {a: (pixels.get(f"PhysicalSize{a}"), pixels.get(f"PhysicalSize{a}Unit", "um")) for a in "ZYX"}
-    steps = valid_steps(T=(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s")), **sizes)
-    if "T" not in steps and (plane := pixels.find("{*}Plane[@DeltaT]")) is not None:
-        times = _ome_times(pixels)
-        unit = units.canonical(plane.get("DeltaTUnit", "s"))
-        usual = Clock(np.array(list(times)), np.array(list(times.values())), nominal=0).interval
-        steps |= valid_steps(T=(usual and usual * units.factor("s", unit), unit))
-    return steps, tuple(c.get("Name", "") for c in pixels.findall("{*}Channel"))
-
-
-def _ome_times(pixels: Any) -> dict[int, float]:
-    """A time point's is that of its first plane."""
-    times: dict[int, float] = {}
-    for plane in pixels.findall("{*}Plane[@DeltaT]"):
-        if units.is_time(unit := plane.get("DeltaTUnit", "s")):
-            times.setdefault(int(plane.get("TheT")), float(plane.get("DeltaT")) * units.factor(unit, "s"))
-    return dict(sorted(times.items()))
-
-
-def _recorded_times(tiff: Any, image: int) -> dict[int, float]:
-    if tiff.is_ome and tiff.ome_metadata:
-        pixels = _ome_pixels(tiff.ome_metadata, image)
-        return {} if pixels is None else _ome_times(pixels)
-    return dict(enumerate(map(float, str(_description(tiff).get(FRAME_SECONDS, "")).split())))

@@ -11,7 +11,7 @@ from cellmotion.core import units
 from cellmotion.core.calibration import Calibration
 from cellmotion.core.files import PathLike, written_whole
 from cellmotion.core.movie import Movie
-from cellmotion.io.movies.tiff import FRAME_SECONDS
+from cellmotion.io.movies.imagej import FRAME_SECONDS
 
 
 @contextmanager

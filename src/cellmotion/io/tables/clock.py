@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellmotion.core.clock import sustained, usual_interval
+from cellmotion.core.clock import frames_of_times, usual_interval
 from cellmotion.core.rows import groups
 
 
@@ -16,21 +16,10 @@ def frames_and_interval(
     if frame is None:
         frame = np.zeros(len(time))
         for rows in parts:
-            frame[rows] = _frames(time[rows])
+            frame[rows] = frames_of_times(time[rows])
     rates = []
     for rows in parts:
         some = rows[:: len(rows) // 50_000 + 1]
         clock = pd.Series(time[some]).groupby(frame[some]).first()
         rates.append(np.diff(clock.to_numpy()) / np.diff(clock.index))
     return frame, usual_interval(np.concatenate([np.zeros(0), *rates]))
-
-
-def _frames(time: np.ndarray) -> np.ndarray:
-    """A lone pause of several steps skips that many frames. A slower rate that lasts skips none."""
-    moments, which = np.unique(time, return_inverse=True)
-    if len(moments) < 2:
-        return np.zeros(len(time))
-    steps = np.diff(moments)
-    usual = np.quantile(steps, 0.4, method="lower")
-    count = np.r_[0, np.cumsum(np.maximum(np.rint(steps / np.maximum(sustained(steps), usual)), 1))]
-    return np.asarray((count + max(np.rint(moments[0] / usual), 0))[which])

@@ -20,11 +20,13 @@ ROLES = (
         "parent_frame",
         "number",
         "parent_number",
+        "image",
     ),
     *("cluster", "step", "leading", "second_leading"),
 )
 """`parent` is a track; `parent_id` a row; `number` and `parent_number` count within a frame. `step` is a
-frame if nothing else is, and otherwise a time. A `leading` axis is one that the file does not name."""
+frame if nothing else is, and otherwise a time. A `leading` axis is one that the file does not name. `image` counts
+the frames of all movies together."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class Dialect:
     """For each role, header names in order of preference, in lower case without spaces or punctuation."""
     ignores: str = ""
     """Columns that are bookkeeping, or that we compute ourselves."""
-
     first_frame: int = 0
+    """The number that the program gives to a movie's first frame."""
 
     def columns(self, header: Sequence[str]) -> dict[str, int]:
         """The column of each role that the header has."""
@@ -86,6 +88,13 @@ DIALECTS = (
         first_frame=1,
     ),
     Dialect(
+        "MetaMorph",
+        "x y track frame number",
+        _XYZ | {"movie": "movie imagename", "track": "object", "frame": "frame", "number": "imageplane"},
+        ignores="distance(toorigin)?|timeinterval|velocity|absoluteangle|delta[xy]",
+        first_frame=1,
+    ),
+    Dialect(
         "MTrackJ",
         "x y track step",
         _XYZ | {"track": "tid", "cluster": "cid", "step": "t"},
@@ -98,11 +107,13 @@ DIALECTS = (
         | {
             "movie": "movie groupnumber",
             "frame": "groupind(ex)? imagenumber",
+            "image": "imagenumber",
             "number": "objectnumber .*numberobjectnumber",
             "track": r".*trackobjectslabel\d*",
             "parent_number": r".*trackobjectsparentobjectnumber\d*",
             "parent_frame": r".*trackobjectsparentimagenumber\d*",
         },
+        first_frame=1,
     ),
     Dialect(
         "napari points",
@@ -119,10 +130,11 @@ DIALECTS = (
         | {
             "track": "track trackid particle trajectory(id)? cell(id)?",
             "id": "id nodeid spotid",
-            "frame": "frame frame(n|no|nr|number|index|id) timepoint slice",
+            "frame": "frame frame(n|no|nr|num|number|idx|index|id) time(point|step|index) "
+            "metadata(frame|t|time|timepoint) slice imagenumber",
             "time": "time",
             "step": "t",
-            "parent": "parent parenttrack(id)?",
+            "parent": "parent parenttrack(id)? (parent|mother)cell(id)? mother(id)?",
             "parent_id": "parent(node|spot)?id",
             "detection": "detection",
             "filled": "filled dummy",
@@ -132,6 +144,8 @@ DIALECTS = (
     ),
 )
 GENERAL = DIALECTS[-1]
+OTHER_TRACK_NAMES = "(cell|tracklet|branch|object|label)(id)?"
+"""Columns that name single cells where the track column names whole families."""
 BY_DETECTION = replace(GENERAL, name="list of detections", needs="track frame detection")
 """Tracks that only name their detections, as a truth may."""
 
@@ -148,6 +162,14 @@ def split_header(name: object) -> tuple[str, str]:
     ):
         text, unit = match[1], units.canonical(match[2])
     return re.sub(r"[^a-z0-9]", "", text.lower()), unit
+
+
+def first_frame_of(dialect: Dialect, header: Sequence[str], frame_column: int) -> int:
+    """ImageJ and CellProfiler count from 1, also in tables that are otherwise like anyone's."""
+    if dialect is not GENERAL:
+        return dialect.first_frame
+    by_imagej = not header[0].strip() and bool({"X", "XM"} & set(header)) and header[frame_column] == "Frame"
+    return int(by_imagej or split_header(header[frame_column])[0] in ("slice", "imagenumber"))
 
 
 def _is_unit(text: str) -> bool:

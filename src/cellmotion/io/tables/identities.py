@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellmotion.core.errors import InputError
-from cellmotion.core.rows import Rows
+from cellmotion.core.rows import Rows, groups
+from cellmotion.io.tables.dialects import OTHER_TRACK_NAMES, split_header
 from cellmotion.io.tables.numbers import BLANKS, numbers, parse_numbers
 
 if TYPE_CHECKING:
@@ -61,16 +62,46 @@ def flags(column: pd.Series) -> np.ndarray:
     return np.asarray(true)
 
 
+def with_ids_by_content(table: pd.DataFrame, header: list[str], places: dict[str, int]) -> dict[str, int]:
+    """A track has one row in a frame, and a parent is a track. Columns that do so win over those named so."""
+    when = [places[role] for role in ("movie", "frame", "time", "step") if role in places]
+    keys = [split_header(name)[0] for name in header]
+    others = [k for k, key in enumerate(keys) if re.fullmatch(OTHER_TRACK_NAMES, key) and k not in places.values()]
+    if "track" not in places or not when or ("parent_id" not in places and not others):
+        return places
+
+    def is_track(k: int) -> bool:
+        return bool(table.iloc[:, k].duplicated().any() and not table.iloc[:, [k, *when]].duplicated().any())
+
+    # Our own tables have both, and the label is then only a value in an image.
+    if "detection" not in places and table.iloc[:, [places["track"], *when]].duplicated().any():
+        places = places | {"track": next(filter(is_track, others), places["track"])}
+    if "parent_id" in places and "parent" not in places and "id" not in places:
+        places = {("parent" if role == "parent_id" else role): k for role, k in places.items()}
+    return places
+
+
+def _in_the_group(parent_image: np.ndarray, index: np.ndarray, movie: np.ndarray) -> np.ndarray:
+    """Most parents lie one frame back, which tells how far each group's count is from the run's."""
+    before = parent_image.copy()
+    for rows in groups(movie)[1]:
+        if len(linked := rows[parent_image[rows] > 0]):
+            before[rows] -= np.max(parent_image[linked] - index[linked]) + 1
+    return before
+
+
 def row_links(spots: Rows, roles: Mapping[str, pd.Series]) -> tuple[np.ndarray, np.ndarray] | None:
     """Links, if the table gives each row's parent row: by id, or by its number in an earlier frame."""
     import pandas as pd
 
     movie = np.zeros(len(spots)) if spots.movie is None else pd.factorize(spots.movie)[0]
     if "parent_number" in roles:
-        before = spots.frame - 1.0
-        if "parent_frame" in roles and spots.movie is None:
-            before = numbers(roles["parent_frame"])
-        own = [movie, spots.frame.astype(float), numbers(roles["number"], required=True)]
+        # CellProfiler names a parent's image by its number in the whole run, also across a gap.
+        image = numbers(roles["image"]) if "image" in roles else spots.frame.astype(float)
+        before = numbers(roles["parent_frame"]) if "parent_frame" in roles else image - 1
+        if "parent_frame" in roles and (before >= image).any():  # the rows have only their group's own count
+            before = _in_the_group(before, image, movie)
+        own = [movie, image, numbers(roles["number"], required=True)]
         wanted = [movie, before, numbers(roles["parent_number"])]
     elif (
         "id" in roles

@@ -14,7 +14,8 @@ from cellmotion.core.columns import types_from_text
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.notices import notify
 from cellmotion.io.tables.clock import frames_and_interval
-from cellmotion.io.tables.dialects import BY_DETECTION, GENERAL, ROLES, Dialect, recognise, split_header
+from cellmotion.io.tables.dialects import BY_DETECTION, GENERAL, ROLES, Dialect, first_frame_of, recognise, split_header
+from cellmotion.io.tables.identities import with_ids_by_content
 from cellmotion.io.tables.numbers import BLANKS, numbers, parse_numbers
 from cellmotion.io.tables.options import TableSettings
 from cellmotion.io.tables.spots import Spots
@@ -35,8 +36,15 @@ def interpret(table: pd.DataFrame, options: TableSettings) -> Spots:
         return interpret(table[~_blank(table.iloc[:, places["frame"]])].assign(y=0.0, x=0.0), options)
     unit = {role: split_header(header[k])[1] for role, k in places.items()}
     table = _data_rows(table, places, unit)
+    table = _without_missed_frames(table, places)
+    if dialect is GENERAL and "track" not in (options.columns or {}):
+        places = with_ids_by_content(table, header, places)
     column = {role: table.iloc[:, k].rename(role) for role, k in places.items()}
-    _name_unnamed_axes(column, unit, options.third_axis)
+    _name_unnamed_axes(column, unit, options, dialect)
+    if "frame" in column:
+        place = places.get("frame", places.get("step", 0))
+        is_manual_tracking = header[place].isdecimal() and not options.columns
+        _count_from_0(column, 1 if is_manual_tracking else first_frame_of(dialect, header, place))
 
     calibration = Calibration(
         length_unit=_one(column, "length_unit") or unit["x"] or units.PIXEL,
@@ -65,7 +73,7 @@ def interpret(table: pd.DataFrame, options: TableSettings) -> Spots:
         column_types=types_from_text(" ".join(_distinct(column, "column_types"))),
         label_files=_label_files(column, movie),
         calibration=replace(calibration, frame_interval=interval),
-        first_frame=dialect.first_frame,
+        counts_pages="frame" in places and split_header(header[places["frame"]])[0] == "slice" and dialect is GENERAL,
         roles={role: values for role, values in column.items() if role not in ("z", "y", "x")},
     )
 
@@ -123,7 +131,26 @@ def _data_rows(table: pd.DataFrame, places: dict[str, int], unit: dict[str, str]
     return table[~drop] if drop.any() else table
 
 
-def _name_unnamed_axes(column: dict[str, pd.Series], unit: dict[str, str], third_axis: str | None) -> None:
+def _without_missed_frames(table: pd.DataFrame, places: dict[str, int]) -> pd.DataFrame:
+    """Some programs give a track a row in every frame, and no position where they lost it."""
+    missed = _blank(table.iloc[:, places["x"]]) & _blank(table.iloc[:, places["y"]])
+    if not missed.any() or missed.all() or "track" not in places:
+        return table
+    notify(f"{missed.sum()} rows have no position, and are read as gaps in their tracks.")
+    return table[~missed]
+
+
+def _count_from_0(column: dict[str, pd.Series], first_frame: int) -> None:
+    """As a movie's frames do here, so that rows, images and other programs' tables agree."""
+    if first_frame and len(frame := numbers(column["frame"], required=True, whole=True)) and frame.min() >= first_frame:
+        column.setdefault("image", column["frame"])
+        column["frame"] = column["frame"].to_frame().assign(frame=frame - first_frame)["frame"]
+
+
+def _name_unnamed_axes(
+    column: dict[str, pd.Series], unit: dict[str, str], options: TableSettings, dialect: Dialect
+) -> None:
+    third_axis = options.third_axis
     if "second_leading" in column:
         column["frame"], column["z"] = column.pop("second_leading"), column.pop("leading")
     elif "leading" in column:
@@ -134,7 +161,26 @@ def _name_unnamed_axes(column: dict[str, pd.Series], unit: dict[str, str], third
         values = numbers(column["step"], required=True)
         time_unit = _one(column, "time_unit") or unit.get("step") or units.FRAME
         counts = "frame" not in column and units.canonical(time_unit) == units.FRAME and (values % 1 == 0).all()
+        if dialect.name == "MTrackJ" and column["track"].duplicated().any() and not values.any():
+            raise InputError(
+                "Its t is 0 throughout, as MTrackJ writes it for a movie without a frame interval. Give the .mdf file, "
+                "or set the interval under Image > Properties and measure again."
+            )
+        if counts and options.frame_interval and dialect is GENERAL:
+            counts = _count_frames(np.unique(values), options.frame_interval)
         column["frame" if counts else "time"] = column["step"]
+
+
+def _count_frames(moments: np.ndarray, frame_interval: float) -> bool:
+    """Whether whole numbers under `t` are frames. Those that never advance by 1 may be times."""
+    if len(moments) < 2 or (step := np.diff(moments).min()) == 1:
+        return True
+    if step != frame_interval:
+        raise InputError(
+            f"Its t advances by {step:g}, so it may hold times, or the numbers of some of the frames. "
+            "Say which, with `columns='time=t'` or `columns='frame=t'`."
+        )
+    return False
 
 
 def _distinct(column: dict[str, pd.Series], role: str) -> list[str]:
@@ -189,7 +235,8 @@ def _clock(
     frame, interval = frames_and_interval(time, frame, movie)
     if time_unit == units.FRAME and (time != frame).any() and "time_unit" not in column:
         notify(
-            "The file's times have no unit, so results are per its unit of time. Give `frame_interval` for real units."
+            "The file's times have no unit, so results are per its unit of time. For real units, give the usual "
+            "time between frames as `frame_interval`, or head the column as in 'time [min]'."
         )
     regular = interval is not None and np.allclose(time, frame * interval, rtol=1e-12, atol=0)
     return frame, None if regular else time, interval

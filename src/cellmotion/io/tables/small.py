@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.files import existing, is_path
+from cellmotion.io.text import refuse_other_alphabets
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +41,7 @@ def read_columns(source: Any, layouts: Sequence[Sequence[str]], text_columns: Se
     elif existing(source).suffix.lower() == ".xlsx":
         table = _first_sheet(existing(source), fits)
     else:
+        refuse_other_alphabets(existing(source))
         table = read_delimited(existing(source), fits, text_columns)
     if not fits(table.columns):
         what, wanted = source if is_path(source) else "The table", ", or ".join(map(", ".join, layouts))

@@ -27,8 +27,8 @@ class Spots(Rows):
 
     roles: Mapping[str, pd.Series] = field(default_factory=dict)
     links: tuple[np.ndarray, np.ndarray] | None = None
-    first_frame: int = 0
-    """The number that the file's program gives to a movie's first frame."""
+    counts_pages: bool = False
+    """Whether the frames are pages of an ImageJ stack, which has one for each channel of each frame."""
     label_files: Mapping[str | None, str] = field(default_factory=dict)
     """For each movie, the file that holds its outlines, relative to the table."""
 

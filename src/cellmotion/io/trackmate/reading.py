@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ _TAGS = {"Model", "Feature", "Track", "Edge", "FilteredTracks", "TrackID", "Imag
 
 
 def read_trackmate(path: Path, options: TableSettings) -> Spots:
-    """Spots that lie on no link of a track that passed TrackMate's filters are left out."""
+    """As TrackMate shows it: without hidden spots, and without the tracks that its filters reject."""
     import pandas as pd
 
     columns: dict[str, list[Any]] = {}
@@ -45,43 +46,64 @@ def read_trackmate(path: Path, options: TableSettings) -> Spots:
         nodes = pd.DataFrame(
             {name: pd.Series(columns.get(name, []), dtype=float) for name in ["ID", *STANDARD, *columns]}
         )
-        nodes = nodes.set_index(nodes["ID"].astype(np.int64)).drop(
-            columns=["name", "VISIBILITY", "ROI_N_POINTS"], errors="ignore"
-        )
+        nodes = nodes.set_index(nodes["ID"].astype(np.int64))
+        hidden = nodes.index[nodes["VISIBILITY"] == 0] if "VISIBILITY" in nodes else nodes.index[:0]
+        nodes = nodes.drop(columns=["name", "VISIBILITY", "ROI_N_POINTS"], errors="ignore")
         edges, model = np.array(found["Edge"], np.int64).reshape(-1, 3), found["Model"][0]
+        on_any_track = nodes.index.isin(edges[:, 1:].ravel())
         if found["FilteredTracks"]:
             edges = edges[np.isin(edges[:, 0], [int(track["TRACK_ID"]) for track in found["TrackID"]])]
     length_unit, time_unit = model.get("spatialunits", units.PIXEL), model.get("timeunits", units.FRAME)
     ours = {f["feature"]: f["name"] for f in found["Feature"] if f.get("feature", "").startswith(OURS)}
+    # In our files, a spot on no link is a track of one point.
+    shown = nodes.index.isin(edges[:, 1:].ravel()) | (~on_any_track & (bool(ours) or not on_any_track.any()))
+    shown &= ~nodes.index.isin(hidden)
+    if not shown.all():
+        notify(f"Left out {(~shown).sum()} of {len(nodes)} spots: hidden, or on no track that passed the filters.")
+    links, nodes = _bridged(edges[:, 1:], set(hidden), nodes["FRAME"]), nodes[shown]
     if ours:
         nodes = nodes.drop(columns=["ID", "RADIUS", "QUALITY"], errors="ignore").rename(columns=ours | STANDARD)
         stated = found["CellmotionField"][0] if found["CellmotionField"] else {}
-        nodes = nodes.drop(columns=["z"] if stated.get("axes") == "2" else []).assign(
+        # Fiji drops the elements that it does not know when it saves the file.
+        is_flat = stated["axes"] == "2" if "axes" in stated else not nodes["z"].any()
+        nodes = nodes.drop(columns=["z"] if is_flat else []).assign(
             length_unit=length_unit,
             field=stated.get("size"),
             pixel_size=stated.get("pixel_size"),
             column_types=stated.get("column_types"),
         )
     else:
-        linked = nodes.index.isin(edges[:, 1:].ravel()) | (not len(edges))
-        if not linked.all():
-            notify(
-                f"Left out {(~linked).sum()} of {len(nodes)} spots, which belong to no track that passed the filters."
-            )
-        nodes = nodes[linked].rename(columns=STANDARD | {"ID": "detection", "POSITION_X": f"x [{length_unit}]"})
-    spots = graph_spots(nodes.assign(time_unit=time_unit), edges[:, 1:], options)
+        nodes = nodes.rename(columns=STANDARD | {"ID": "detection", "POSITION_X": f"x [{length_unit}]"})
+    spots = graph_spots(nodes.assign(time_unit=time_unit), links, options)
     image = {name: _number(text) for name, text in (found["ImageData"] or [{}])[0].items()}
     spacing, shape = (
         [image.get(name, np.nan) for name in names] for names in (("pixelheight", "pixelwidth"), ("height", "width"))
     )
-    if ours or spots.calibration.length_unit == units.PIXEL:
+    if found["CellmotionField"] or spots.calibration.length_unit == units.PIXEL:
         spacing = list(spots.calibration.spacing(2))
     elif spots.ndim == 2 and min(spacing) > 0:
-        spots = replace(spots, calibration=replace(spots.calibration, pixel_size=tuple(spacing)))
+        field = tuple(np.multiply(spacing, shape)) if ours and min(shape) > 0 else None
+        spots = replace(spots, calibration=replace(spots.calibration, pixel_size=tuple(spacing), field=field))
     outlined = {row: contours[key] for row, key in enumerate(nodes.index) if key in contours}
     if outlined and spots.ndim == 2 and all(size > 0 for size in spacing + shape):
         return with_contours(spots, outlined, tuple(map(int, shape)))
     return spots
+
+
+def _bridged(links: np.ndarray, hidden: set[int], frame: Any) -> np.ndarray:
+    """A hidden spot leaves a gap in its track, and does not end it."""
+    touched = np.isin(links, list(hidden)).any(axis=1)
+    following = defaultdict(list)
+    for ends in links[touched].tolist():
+        earlier, later = sorted(ends, key=frame.get)
+        following[earlier].append(later)
+    bridges = []
+    for start in set(following) - hidden:
+        reached = list(dict.fromkeys(following[start]))
+        for spot in reached:  # grows while hidden spots lead on
+            reached += [later for later in following.get(spot, ()) if spot in hidden and later not in reached]
+        bridges += [(start, spot) for spot in reached if spot not in hidden]
+    return np.concatenate([links[~touched], np.array(bridges, np.int64).reshape(-1, 2)])
 
 
 def _number(text: str) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 
 from cellmotion.core.errors import some
 from cellmotion.core.files import written_whole
-from cellmotion.core.notices import notify
+from cellmotion.core.notices import inform, notify
 from cellmotion.core.rows import groups
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.trackmate import OURS, STANDARD
@@ -25,6 +26,8 @@ def write_trackmate(tracks: Tracks, path: Path) -> None:
     text = [name for name in tracks.measured if name not in tracks.numeric()] + ["movie"] * (tracks.movie is not None)
     if text:
         notify(f"TrackMate's features are numbers, so these columns were left out: {some(text)}.")
+    if tracks.calibration.image is None:
+        inform("No image file is known, so Fiji will show the tracks on a blank one. `cm.convert` takes it as `image`.")
     if tracks.frame.min(initial=0) < 0:
         notify("TrackMate shows no frame below 0.")
     with written_whole(path) as partial, partial.open("w", encoding="utf-8") as file:
@@ -40,10 +43,14 @@ def _tags(start: str, columns: Mapping[str, np.ndarray], end: str = "/>") -> np.
     """An element for each row of numbers, with an attribute for each that is not NaN."""
     import pyarrow as pa
     from pyarrow.compute import binary_join_element_wise as join
+    from pyarrow.compute import replace_substring
 
     def attribute(name: str, values: np.ndarray) -> Any:
         prefix = "ID" if name == "name" else ""
-        return join(f' {name}="{prefix}', pa.array(values, from_pandas=True).cast(pa.string()), '"', "")
+        texts = pa.array(values, from_pandas=True).cast(pa.string())
+        if np.isinf(values).any():
+            texts = replace_substring(texts, "inf", "Infinity")  # as Java spells it
+        return join(f' {name}="{prefix}', texts, '"', "")
 
     parts = (attribute(name, values) for name, values in columns.items())
     return np.asarray(join(f"<{start}", *parts, end, "", null_handling="replace"))
@@ -53,6 +60,7 @@ def _document(tracks: Tracks) -> Iterator[str]:
     calibration = tracks.calibration
     features, names = _spot_features(tracks)
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<TrackMate version="7.11.1">'
+    yield "<Log>Written by cellmotion.</Log>"
     yield _tag("Model", ">", spatialunits=calibration.length_unit, timeunits=calibration.time_unit)
     yield "<FeatureDeclarations>"
     yield from _declared("Spot", {key: key in ("FRAME", "VISIBILITY") for key in features}, names)
@@ -132,9 +140,15 @@ def _settings(tracks: Tracks) -> Iterator[str]:
     scale["timeinterval"] = tracks.calibration.interval
     sizes = {"x": width, "y": height, "z": depth, "t": frames}
     yield "<Settings>"
-    yield _tag("ImageData", filename="", folder="", width=width, height=height, nslices=depth, nframes=frames, **scale)
+    folder, name = os.path.split(tracks.calibration.image or "")
+    size = {"width": width, "height": height, "nslices": depth, "nframes": frames}
+    yield _tag("ImageData", filename=name, folder=folder and folder + os.sep, **size, **scale)
     yield _tag("BasicSettings", **{f"{a}start": 0 for a in sizes}, **{f"{a}end": n - 1 for a, n in sizes.items()})
+    # Fiji logs an error for each of these elements that it does not find.
+    yield _tag("DetectorSettings", DETECTOR_NAME="MANUAL_DETECTOR", RADIUS=5 * spacing[-1])
+    yield _tag("TrackerSettings", TRACKER_NAME="MANUAL_TRACKER")
     yield _tag("InitialSpotFilter", feature="QUALITY", value=0.0, isabove="true")
     yield "<SpotFilterCollection/>\n<TrackFilterCollection/>"
     yield "<AnalyzerCollection><SpotAnalyzers/><EdgeAnalyzers/><TrackAnalyzers/></AnalyzerCollection>"
     yield '</Settings>\n<GUIState state="ConfigureViews"/>'
+    yield '<DisplaySettings>{"name": "cellmotion", "spotDisplayedAsRoi": true}</DisplaySettings>'

@@ -88,6 +88,11 @@ def pixel_size(points: Rows, movie: Movie) -> np.ndarray:
     unit = points.calibration.length_unit
     if unit == units.PIXEL or points.calibration.pixel_size is not None:
         return points.calibration.spacing(points.ndim)
+    if movie.calibration.length_unit == units.PIXEL:
+        raise InputError(
+            f"The points are in {unit}, and neither they nor {movie.name} have a pixel size. "
+            "Give it as `pixel_size`, with `keep_units=True`."
+        )
     return movie.calibration.spacing(points.ndim) * units.factor(movie.calibration.length_unit, unit)
 
 

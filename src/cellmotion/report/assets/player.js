@@ -37,6 +37,11 @@ class Player extends EventTarget {
     this.pictures = new Map();
     byId("slider").max = data.frames.length - 1;
     byId("thinned").textContent = data.note;
+    for (const [name, colour] of data.legend) {
+      const swatch = document.createElement("i");
+      swatch.style.background = colour;
+      byId("legend").append(swatch, name);
+    }
     this.listen();
     this.show(0);
   }

@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cellmotion.batch.inspection import InspectSettings, inspect
+from cellmotion.cli.printing import Summary
+from cellmotion.cli.wiring import argument, wired
+from cellmotion.core.spelling import as_options
+
+
+@wired(InspectSettings)
+def command(
+    movies: Annotated[list[str], argument("MOVIE...", "Files, folders or wildcards, or a design CSV.")],
+    design: Annotated[Path | None, typer.Option(help="Write a design to fill in, as this .csv file.")] = None,
+    **options: Any,
+) -> Summary:
+    options.pop("workers", None)
+    summary = inspect(movies, design, **options).summary
+    if "failed" in summary:
+        summary["failed"] = {name: as_options(reason) for name, reason in summary["failed"].items()}
+    return summary | {"understood": as_options(summary["understood"])}

@@ -1,0 +1,101 @@
+"""Cutting names into parts, and sorting files into sets that are named alike."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from cellmotion.io.names.moments import MOMENT
+from cellmotion.io.names.schemes import SCHEMES, Scheme, scheme_of_pattern
+
+_KINDS = {
+    "moment": MOMENT,
+    "dye": r"(?<![A-Za-z])(?i:dapi|hoechst|e?[gcyrb]fp|m?cherry|tdtomato|m?venus|fitc|tritc|t(?:exas|x) ?red|cy[357]"
+    r"|alexa\d{3}|red|green|blue|phase|ph|dic|bf|bright ?field|trans|nuc|nuclei|cyto)(?![A-Za-z])",
+    "row": r"(?:(?<![A-Za-z\d])|(?<=[Ww]ell)|(?<=Point))[A-Pa-p](?=\d)",
+    "number": r"\d+",
+}
+_TOKEN = re.compile("(" + "|".join(_KINDS.values()) + ")")
+_ALL_ZEROS = str.maketrans("123456789", "0" * 9)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One place in the names of a set, with what each file has there."""
+
+    kind: str
+    """A key of `_KINDS`, or a scheme's group."""
+    values: Sequence[str]
+    before: str = ""
+    """The text since the part before."""
+    in_folder: bool = False
+    is_stated: bool = False
+    """Whether a scheme says what it means."""
+
+    @cached_property
+    def count(self) -> int:
+        return len(set(self.values))
+
+
+@dataclass(frozen=True)
+class NameSet:
+    """Files whose names differ only in their parts."""
+
+    files: list[str]
+    parts: list[Part]
+    """In the order of the name; then those of the scheme."""
+    ending: str
+    scheme: Scheme | None
+    is_users: bool
+    """Whether the scheme is the user's pattern, so that nothing is left to guess."""
+
+
+def name_sets(files: Sequence[str], pattern: str | None) -> tuple[list[NameSet], list[str]]:
+    """From paths below one folder: the sets, and the files that are copies or do not fit the pattern."""
+    users = None if pattern is None else scheme_of_pattern(pattern)
+    cut = functools.cache(_cut)
+    regex = functools.cache(lambda scheme: re.compile(scheme.regex))
+    known = functools.cache(lambda shape: next((s for s in SCHEMES if regex(s).search(shape)), None))
+    rows = defaultdict(list)
+    left_out = []
+    for file in files:
+        start = 0 if users else file.rfind("/") + 1
+        name = file if users else file[start : file.rindex(".")].removesuffix(".ome")
+        scheme = users or known(name.translate(_ALL_ZEROS))
+        match = scheme and regex(scheme).search(name)
+        if (users and not match) or (match and "copy" in match.re.groupindex and match["copy"]):
+            left_out.append(file)
+            continue
+        rest = f"{name[: match.start()]} {name[match.end() :]}" if match else name
+        layout, values = cut(file[:start] + rest)
+        rows[scheme if match else None, layout].append((file, *values, *(match.groups("") if match else ())))
+    sets = []
+    for (scheme, (texts, kinds)), members in rows.items():
+        names, *columns = zip(*members, strict=True)
+        parts = [Part(kind, columns[k], texts[k], "/" in "".join(texts[k + 1 :])) for k, kind in enumerate(kinds)]
+        for group, k in regex(scheme).groupindex.items() if scheme else ():
+            if any(values := columns[len(kinds) + k - 1]):
+                parts.append(Part(group.split("_")[0], values, is_stated=True))
+        sets.append(NameSet(list(names), parts, texts[-1], scheme, users is not None))
+    return sets, left_out
+
+
+def _cut(name: str) -> tuple[tuple[tuple[str, ...], tuple[str, ...]], list[str]]:
+    pieces = _TOKEN.split(name)
+    return (tuple(pieces[::2]), tuple(map(_kind, pieces[1::2]))), pieces[1::2]
+
+
+@functools.lru_cache(maxsize=2**16)
+def _kind(token: str) -> str:
+    if re.fullmatch(MOMENT, token):
+        return "moment"
+    return "number" if token.isdecimal() else "row" if len(token) == 1 else "dye"
+
+
+def natural_order(text: object) -> list[tuple[int, str]]:
+    """A sort key by which t2 comes before t10."""
+    return [(int(part), "") if part.isdecimal() else (-1, part.lower()) for part in re.split(r"(\d+)", str(text))]

@@ -1,7 +1,15 @@
+import io
+import subprocess
+import sys
 import tempfile
+from functools import partial
+from itertools import product
 from pathlib import Path
+from uuid import uuid4
 
+import numpy as np
 import pandas as pd
+import tifffile
 from harness import figures, seconds, versus
 from inputs import FULL_SIZE
 
@@ -29,3 +37,22 @@ def tables():
             out = Path(scratch) / name
             write = seconds(lambda out=out: cm.write_tracks(part, out), 0)
             figures(name, {"write_s": write, "read_s": seconds(lambda out=out: cm.read_tracks(out), 0)})
+
+
+def plate():
+    """`cellmotion inspect` on 103,680 files (96 wells, 4 fields, 45 times, 3 planes, 2 channels), start-up included"""
+    layouts = {
+        "Operetta": "r{r:02}c{c:02}f{f:02}p{z:02}-ch{k}sk{t}fk1fl1.tiff",
+        "ImageXpress": "TimePoint_{t}/ZStep_{z}/plate_{row}{c:02}_s{f}_w{k}{uuid}.TIF",
+        "no scheme": "cells {row}{c} site {f} z{z} ch{k} {t:04}.tif",
+    }
+    image = io.BytesIO()
+    tifffile.imwrite(image, np.zeros((16, 16), np.uint16))
+    for name, layout in layouts.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            for r, c, f, t, z, k in product(*(range(1, n + 1) for n in (8, 12, 4, 45, 3, 2))):
+                file = Path(scratch, layout.format(r=r, row="ABCDEFGH"[r - 1], c=c, f=f, t=t, z=z, k=k, uuid=uuid4()))
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(image.getvalue())
+            command = [sys.executable, "-m", "cellmotion", "inspect", scratch]
+            figures(name, {"s": seconds(partial(subprocess.run, command, check=True, capture_output=True))})

@@ -12,6 +12,8 @@ import cellmotion as cm
 from cellmotion.detection.learning.annotation import clicked_region
 from cellmotion.detection.learning.recipes import RECIPES
 
+pytest.importorskip("torch")
+
 FILMED = cm.synth(size=(260, 380), count=130, frames=2, seed=3, variety=0.6)
 CLICKS = FILMED.truth.to_dataframe().query("frame == 0")[["y", "x"]]
 

@@ -4,12 +4,10 @@ import sys
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 from scipy.special import expit
 
 import cellmotion as cm
-from cellmotion.network.export import to_model, to_network
 from cellmotion.network.model import Model, bundled_model
 from cellmotion.network.prepare import prepare
 from cellmotion.network.tiling import predict
@@ -60,6 +58,9 @@ def test_tiles_leave_no_seam():
 
 
 def test_onnx_and_pytorch_agree_both_ways():
+    torch = pytest.importorskip("torch")
+    from cellmotion.network.export import to_model, to_network
+
     model, batch = bundled_model(), prepare(scene(30).movie.read(0))[None, :, :128, :192]
     exact = to_network(model, 1)(torch.from_numpy(batch)).detach().numpy()
     assert to_model(to_network(model, 3), model.card).run(batch.repeat(3, 1)) == pytest.approx(exact, abs=1e-3)

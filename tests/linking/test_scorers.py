@@ -107,6 +107,7 @@ def test_given_masks_serve_as_carried_outlines_do(filmed, found, scorer):
 
 
 def test_the_unet_scorer_learns_from_a_synthetic_movie(filmed, found, tmp_path):
+    pytest.importorskip("torch")
     other = cm.synth(**SETTINGS, seed=2)
     cm.train(other.movie, other.truth, tmp_path / "links.onnx", target="links", masks=other.masks, steps=150, workers=1)
 

@@ -1,6 +1,10 @@
+import io
+
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
+from scipy import ndimage
 from skimage.draw import disk
 
 import cellmotion as cm
@@ -35,6 +39,30 @@ def centres(masks, **options):
 )
 def test_twenty_cells(masks):
     assert centres(np.stack([masks] * 2)[:1]) == CENTRES
+
+
+def as_jpeg(image):
+    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=90)
+    return np.asarray(Image.open(file))
+
+
+LABELS = discs(np.arange(1, 21))
+ODD_KINDS = {
+    "crowded 2 on 1": discs(1, 14) + 1,
+    "jpeg": as_jpeg(discs(255)),
+    "8-bit probabilities": ndimage.gaussian_filter(discs(255), 1.5),
+    "-1 outside": LABELS.astype(int) - 1,
+    "NaN outside": np.where(LABELS, LABELS, np.nan),
+    "scaled to 1": LABELS / 20,
+    "three nested": discs(3, 3, discs(2, 6, discs(1))),
+    "framed": np.pad(255 - discs(255)[1:-1, 1:-1], 1),
+    "padded": np.pad(LABELS[2:-2, 2:-2] + 1, 2),
+}
+
+
+@pytest.mark.parametrize("kind", ODD_KINDS)
+def test_twenty_cells_of_odd_kinds(kind):
+    assert np.round(centres(ODD_KINDS[kind])).tolist() == np.array(CENTRES).tolist()
 
 
 def test_rims_belong_to_their_cells():

@@ -238,3 +238,34 @@ def test_a_run_starts_by_saying_what_it_understood(tmp_path, caplog):
         "1 movie of 4 frames, 1 channel and 1 plane of 30 x 40 pixels, from the TIF file; "
         "0.5 µm a pixel, from `pixel_size`; 30 s apart, from the file's planned interval."
     )
+
+
+def test_arrays_are_sorted_by_their_names_as_files_are(tmp_path):
+    np.savez(tmp_path / "a.npz", **{f"FOV{f}/T{t}": np.full((8, 8), 10 * f + t) for f in (0, 1) for t in (0, 1, 3)})
+    found = cm.inspect(tmp_path / "a.npz").movies.values()
+    assert [{t: movie.read(t).max() for t in movie.frames} for movie in found] == [
+        {0: 0, 1: 1, 3: 3},
+        {0: 10, 1: 11, 3: 13},
+    ]
+
+
+def test_frames_that_tifffile_calls_channels_or_images(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", noise(20, 16, 24), imagej=True)
+    with tifffile.TiffWriter(tmp_path / "b.ome.tif") as writer:
+        for frame in noise(20, 16, 24):
+            writer.write(frame)
+    for name in "a.tif", "b.ome.tif":
+        assert np.array_equal(list(cm.open_movie(tmp_path / name)), noise(20, 16, 24))
+
+
+@pytest.mark.parametrize("rate", [1, 7, 10, 20, 25])
+def test_a_video_whose_rate_was_raised_unevenly(tmp_path, rate):
+    import imageio_ffmpeg
+
+    writer = imageio_ffmpeg.write_frames(
+        str(tmp_path / "a.mp4"), (96, 64), "gray", fps=rate, output_params=["-r", "25"]
+    )
+    for frame in None, *drifting(30):
+        writer.send(frame)
+    writer.close()
+    assert len(cm.open_movie(tmp_path / "a.mp4")) == 30

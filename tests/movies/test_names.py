@@ -54,6 +54,16 @@ def test_incucyte_wells_are_timed_by_their_names(tmp_path):
         (["20261231_2350/a", "20270101_0000/a", "20270101_0020/a"], [0, 10, 30]),
         (["2026-12-31/23-50-00", "2027-01-01/00-00-00", "2027-01-01/00-20-00"], [0, 10, 30]),
         (["a_001_20260102T100000", "a_002_20260102T100500", "a_003_20260102T101500"], [0, 5, 15]),
+        (["x_2026-01-02T09-00-00.900", "x_2026-01-02T09-05-30.900", "x_2026-01-02T09-10-00.900"], [0, 5.5, 10]),
+        (["x_2026-01-02_09-00-00_900", "x_2026-01-02_09-05-00_300", "x_2026-01-02_09-10-00_600"], [0, 5, 10]),
+        (["2026-01-02 at 11.50.00 AM", "2026-01-02 at 12.00.00 PM", "2026-01-02 at 1.00.00 PM"], [0, 10, 70]),
+        (["x_260131_235500", "x_260201_000000", "x_260201_000500"], [0, 5, 10]),
+        (["31-01-2026_23-50", "01-02-2026_00-00", "01-02-2026_00-10"], [0, 10, 20]),
+        (["x_30012026", "x_31012026", "x_01022026"], [0, 1440, 2880]),
+        (["x_095000", "x_095500", "x_100000"], [0, 5, 10]),
+        (["x_09_50_00", "x_09_55_00", "x_10_00_00"], [0, 5, 10]),
+        (["x_-10min", "x_-5min", "x_0min", "x_0,5h"], [0, 5, 10, 40]),
+        (["day1_08h", "day1_20h", "day2_08h"], [0, 720, 1440]),
         (["day1/B2", "day2/B2", "day4/B2"], [0, 1440, 4320]),
     ],
 )
@@ -82,6 +92,11 @@ def test_uneven_numbers_are_proportional_to_time(tmp_path):
         "2026010{m}_cells_{t:04}.png",
         "scene{m}_{t}.png",
         "r2c{m}_t{t}.png",
+        "well_c{m}_t{t}.png",
+        "TimePoint_{t}/plate_C0{m}.TIF",
+        "2026010{m}/{t}.png",
+        "{m}0uM_{t}h.png",
+        "x{m}_t{t}.5.png",
     ],
 )
 def test_two_movies_of_eleven_frames(tmp_path, layout):
@@ -186,3 +201,18 @@ def test_inspecting_a_plate_opens_few_files_and_writes_a_design(tmp_path, monkey
     assert movies(tmp_path / "design.csv") == movies(plate)
     with pytest.raises(cm.InputError, match="does not exist yet"):
         cm.inspect(plate, tmp_path / "design.csv")
+
+
+def test_planes_below_zero_and_channels_by_wavelength(tmp_path):
+    folder(tmp_path, [f"t{t}_{nm}_z{z}.png" for t in (0, 1) for nm in (488, 561) for z in (-0.5, 0, 0.5)])
+    assert values(cm.open_movie(tmp_path)) == np.arange(12).reshape(2, 2, 3).tolist()
+
+
+def test_a_design_keeps_its_movies_when_another_is_deleted(tmp_path):
+    plate = folder(tmp_path / "plate", [f"x_s{s}_t{t}.png" for s in (1, 2, 10) for t in (0, 1)])
+    cm.inspect(plate, tmp_path / "d.csv")
+    header, _, second, _ = (tmp_path / "d.csv").read_text("utf-8-sig").splitlines()
+    (tmp_path / "d.csv").write_text(f"{header}\n{second[:-2]},a,1")
+    for file in plate.glob("x_s1_*"):
+        file.unlink()
+    assert list(movies(tmp_path / "d.csv").values()) == [[2, 3]]

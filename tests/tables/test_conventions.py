@@ -124,7 +124,8 @@ def test_frames_from_1_are_the_same_frames(tmp_path, names):
     theirs = walkers().assign(frame=walkers().frame + 1, Unit="pixel").rename(columns=names)
     tracks = cm.read_tracks(theirs)
     assert np.array_equal(tracks.frame, cm.read_tracks(walkers()).frame)
-    assert cm.evaluate(walkers(), theirs, radius=2).scores == cm.evaluate(walkers(), walkers(), radius=2).scores
+    scores = cm.evaluate(walkers(), theirs, radius=2).scores
+    assert (scores["f1"], scores["link_errors"]) == (1, 0)
     cm.convert(theirs, tmp_path / "ctc")
     assert tifffile.imread(tmp_path / "ctc" / "mask000.tif").any()
 
@@ -243,3 +244,12 @@ def test_points_in_microns_with_uncalibrated_masks_get_advice_that_works():
         with pytest.raises(cm.InputError, match="`keep_units=True`"):
             cm.link(points, **options, **partial)
     assert len(cm.link(points, **options, pixel_size=0.5, keep_units=True).ids) == 3
+
+
+def test_cellprofilers_metadata_tell_wells_and_missing_frames():
+    table = pd.DataFrame(
+        {"ImageNumber": range(1, 7), "ObjectNumber": 1, "TrackObjects_Label_50": 1, "Metadata_Frame": 0}
+    )
+    table = table.assign(Metadata_Well=np.repeat(["A01", "A02"], 3), Metadata_T=[0, 1, 4] * 2)
+    tracks = cm.read_tracks(table.assign(Location_Center_X=1, Location_Center_Y=2))
+    assert (list(tracks.movie_names), tracks.frame.tolist()) == (["A01", "A02"], [0, 1, 4] * 2)

@@ -125,6 +125,6 @@ def test_a_folder_of_other_files_is_never_replaced(tmp_path, cli):
 
 def test_to_napari():
     layer = DIVIDING.to_napari()
-    assert np.array_equal(layer["data"], DIVIDING.to_dataframe()[["track", "frame", "y", "x"]])
+    assert np.allclose(layer["data"] * [1, *layer["scale"]], DIVIDING.to_dataframe()[["track", "frame", "y", "x"]])
     assert sorted(parent for (parent,) in layer["graph"].values()) == sorted(p for (p,) in DIVIDING.parents.values())
     assert {len(values) for values in layer["features"].values()} == {len(DIVIDING)}

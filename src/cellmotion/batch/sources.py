@@ -143,14 +143,4 @@ def _movies_in(entry: Entry, reading: MovieSettings, listings: dict[Any, list[Un
         chosen = reading.replace(position=options.get("position", reading.position)).chosen(movies)
     except InputError:
         return [whole]  # its job meets the same error, and reports it
-    return [
-        replace(whole, name=one.name, options=options | {"position": _position(one, movies)}, unopened=one)
-        for one in chosen
-    ]
-
-
-def _position(movie: UnopenedMovie, movies: list[UnopenedMovie]) -> str:
-    """A well's name stays when another is added to the folder, and its number does not."""
-    if movie.has_own_name and not movie.name.isdecimal() and sum(one.name == movie.name for one in movies) == 1:
-        return movie.name
-    return str(movie.number)
+    return [replace(whole, name=one.name, options=options | {"position": one.key}, unopened=one) for one in chosen]

@@ -15,7 +15,6 @@ def command(
     design: Annotated[Path | None, typer.Option(help="Write a design to fill in, as this .csv file.")] = None,
     **options: Any,
 ) -> Summary:
-    options.pop("workers", None)
     summary = inspect(movies, design, **options).summary
     if "failed" in summary:
         summary["failed"] = {name: as_options(reason) for name, reason in summary["failed"].items()}

@@ -35,7 +35,7 @@ def wired(kind: type[CommandSettings] | None) -> Callable[[Callable[..., Summary
         @functools.wraps(function)
         def command(*, as_json: bool, scheduler: str | None = None, **values: Any) -> None:
             with messages_shown(), show_progress(), _cluster(scheduler) as client:
-                values["workers"] = client or values["workers"]
+                values["workers"] = client or values.get("workers")
                 summary = function(**{name: value for name, value in values.items() if value is not None})
             typer.echo(to_json(summary) if as_json else as_text(summary))
             if "failed" in summary:
@@ -60,10 +60,10 @@ def _options(kind: type[CommandSettings] | None) -> dict[str, Any]:
     if kind and kind.command in ("run", "fit", "tune"):
         scheduler = typer.Option(metavar="ADDRESS", help="Do the work on the Dask cluster at this address.")
         options["scheduler"] = Annotated[str | None, scheduler]
-    return options | {
-        "workers": Annotated[int | None, typer.Option(metavar="N", help="Threads. Default: one a core, up to 8.")],
-        "as_json": Annotated[bool | None, typer.Option("--json", help="Print the summary as JSON.")],
-    }
+    if not kind or kind.command != "inspect":
+        threads = typer.Option(metavar="N", help="Threads. Default: one a core, up to 8.")
+        options["workers"] = Annotated[int | None, threads]
+    return options | {"as_json": Annotated[bool | None, typer.Option("--json", help="Print the summary as JSON.")]}
 
 
 def _option(name: str, owners: list[Keyword]) -> Any:

@@ -10,18 +10,19 @@ from cellmotion.core.labels import label_dtype
 from cellmotion.core.movie import Movie
 from cellmotion.core.runs import Runs
 from cellmotion.core.settings import setting
+from cellmotion.detection.background import background_of, padding_hides_the_background, without_soft_edges
 from cellmotion.detection.base import Detector, FrameDetections
 from cellmotion.detection.patches import (
+    MOST_CLASSES,
     cells_of_classes,
     connected_patches,
-    is_black_on_white,
+    interiors,
     with_distant_pieces_apart,
 )
 
 _LEAST_FLATNESS = 0.6  # the share of a mask's pixels that equal their neighbour; a photograph has far fewer
-_MOST_CLASSES = 3
 _MOST_PIECES = 2  # that a label has, as with two sisters
-_LEAST_BACKGROUND = 3  # in areas of the largest cell
+_NEAR_AN_END = 16  # of 255, as JPEG leaves black and white
 _SAMPLE_FRAMES = 7
 _WHITE = (2**8 - 1, 2**16 - 1)
 
@@ -48,7 +49,7 @@ class Masks(Detector):
         found: dict[str, Any] = {}
         if labelled and self.patches is None:
             found["patches"] = False
-        if self.background is None and not all(image.all() for image in labelled):
+        if self.background is None and any(image.min() == 0 for image in labelled):
             found["background"] = 0
         return self.replace(**found)
 
@@ -64,37 +65,30 @@ class Masks(Detector):
                 runs, values = patches, patches.values
         if (values < 1).any() or (values % 1 > 0).any():
             values = np.arange(1, len(runs) + 1)
-        values = (values * (runs.counts >= self.min_area)).astype(label_dtype(values.max(initial=0)))
+        is_cell = runs.counts >= self.min_area
+        if are_classes and len(runs) > 1:  # a frame drawn around the picture
+            is_cell &= (runs.boxes[1] - runs.boxes[0] + 1 < runs.shape)[:, -2:].any(axis=1)
+        values = (values * is_cell).astype(label_dtype(values.max(initial=0)))
         return with_distant_pieces_apart(runs, values)
 
     def _objects(self, image: np.ndarray) -> tuple[Runs, np.ndarray, bool]:
         """The pixels of each value but the background's, those values, and whether they are classes."""
-        if self.background == 0 or (self.background is None and not image.all()):
-            runs = Runs.of(image)
-            if self.background is None and len(runs) == 1 and is_black_on_white(image):
-                return Runs.of((image == 0).astype(np.uint8)), np.ones(1), True
-            is_unsettled = self.patches is None and 1 < len(runs) <= _MOST_CLASSES
+        runs = Runs.of(image)
+        background = background_of(image, runs) if self.background is None else self.background
+        if background == 0:
+            if padding_hides_the_background(runs):
+                runs = Runs.of(np.where(image == runs.values[np.argmax(runs.counts)], 0, image))
+            is_unsettled = self.patches is None and 1 < len(runs) <= MOST_CLASSES
             return runs, runs.values, is_unsettled and _are_classes(runs)
-        values, index, counts = np.unique(image, return_inverse=True, return_counts=True)
-        background = values[np.argmax(counts)] if self.background is None else self.background
-        if self.background is None and _is_a_full_sheet(values, counts):
-            background = 0
+        values, index = np.unique(image, return_inverse=True)
         runs = Runs.of(np.where(image == background, 0, index + 1))
-        return runs, values[runs.values - 1], self.background is None and len(runs) <= _MOST_CLASSES
+        return runs, values[runs.values - 1], self.background is None and len(runs) <= MOST_CLASSES
 
 
 def _are_classes(runs: Runs) -> bool:
-    """Whether the few values each cover many patches of a cell's size."""
+    """Whether the few values each cover many patches of a cell's size, or lie inside each other."""
     sizes = Runs.of(connected_patches(runs)).counts
-    return bool(np.sum(sizes >= np.quantile(sizes, 0.9) / 20) > _MOST_PIECES * len(runs))
-
-
-def _is_a_full_sheet(values: np.ndarray, counts: np.ndarray) -> bool:
-    """Whether even the commonest value is only one cell among others."""
-    if len(values) <= _MOST_CLASSES + 1 or values[0] < 0:
-        return False
-    second, most = np.sort(counts)[-2:]
-    return bool(most < _LEAST_BACKGROUND * second)
+    return bool(np.sum(sizes >= np.quantile(sizes, 0.9) / 20) > _MOST_PIECES * len(runs)) or interiors(runs) is not None
 
 
 def _one_value_a_pixel(channels: np.ndarray) -> np.ndarray:
@@ -108,10 +102,11 @@ def _one_value_a_pixel(channels: np.ndarray) -> np.ndarray:
         )
     else:
         image = channels[0]
-    if image.dtype.kind == "f" and image.min() >= 0 and image.max() <= 1:  # probabilities
-        return np.asarray(image > 0.5, np.uint8)
-    if image.shape[-1] > 32 and np.mean(image[..., 1:] == image[..., :-1]) < _LEAST_FLATNESS:
+    at_the_ends = image.dtype == np.uint8 and np.mean((image < _NEAR_AN_END) | (image > 255 - _NEAR_AN_END)) > 0.8
+    is_ragged = image.shape[-1] > 32 and np.mean(image[..., 1:] == image[..., :-1]) < _LEAST_FLATNESS
+    is_probability = image.dtype.kind == "f" and image.min() >= 0 and image.max() <= 1
+    if is_ragged and not is_probability and not (at_the_ends and np.mean(image > 255 - _NEAR_AN_END) > 0.01):
         raise InputError(
             "This is an image, not a mask: few pixels equal their neighbours. Give the masks, or another detector."
         )
-    return np.asarray(image)
+    return without_soft_edges(np.asarray(image))

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from itertools import permutations
+
 import numpy as np
 
 from cellmotion.core.labels import label_dtype
 from cellmotion.core.runs import Runs
 
+MOST_CLASSES = 3
 _LEAST_SHARE = 0.25  # of the largest piece; a smaller one is a crumb of it
-_LEAST_GAP = 0.5  # in widths of the smaller piece; nearer pieces are one cell that something lies across
+_ALIKE = 0.75  # of the largest piece, as a sister is
 _ENCLOSED = 0.8  # the share of an interior's edge that touches the rim's class
 
 
@@ -24,21 +27,28 @@ def connected_patches(runs: Runs) -> np.ndarray:
     return patches
 
 
-def cells_of_classes(runs: Runs) -> np.ndarray:
-    """Each patch is a cell, unless one class is the cells' interior and another their rim, or nucleus and cytoplasm."""
+def interiors(runs: Runs) -> np.ndarray | None:
+    """The pixels of the class that lies inside another, as a cell does in its rim, or a nucleus in its cytoplasm."""
     from scipy import ndimage
 
     classes = runs.numbered()
-    for inner, rim in ((1, 2), (2, 1)) if len(runs) == 2 else ():
+    for inner, rim in permutations(range(1, len(runs) + 1), 2) if len(runs) <= MOST_CLASSES else ():
         interior = classes == inner
         edge = classes[ndimage.binary_dilation(interior) & ~interior]
-        if np.mean(edge == rim) < _ENCLOSED or _surrounds(classes, inner, rim):
-            continue
-        cores = ndimage.label(interior)[0]
-        nearest = tuple(ndimage.distance_transform_edt(~interior, return_distances=False, return_indices=True))
-        bodies = ndimage.label(classes > 0, np.ones((3,) * classes.ndim))[0]
-        return np.asarray(np.where(bodies[nearest] == bodies, cores[nearest], 0))
-    return connected_patches(runs)
+        if np.mean(edge == rim) >= _ENCLOSED and not _surrounds(classes, inner, rim):
+            return np.asarray(interior)
+    return None
+
+
+def cells_of_classes(runs: Runs) -> np.ndarray:
+    """Each interior with what lies around it. Without interiors, each patch is a cell."""
+    from scipy import ndimage
+
+    if (interior := interiors(runs)) is None:
+        return connected_patches(runs)
+    nearest = tuple(ndimage.distance_transform_edt(~interior, return_distances=False, return_indices=True))
+    bodies = ndimage.label(runs.numbered() > 0, np.ones((3,) * interior.ndim))[0]
+    return np.asarray(np.where(bodies[nearest] == bodies, ndimage.label(interior)[0][nearest], 0))
 
 
 def _surrounds(classes: np.ndarray, one: int, other: int) -> bool:
@@ -46,17 +56,6 @@ def _surrounds(classes: np.ndarray, one: int, other: int) -> bool:
     from scipy import ndimage
 
     return bool(ndimage.label(classes == one)[1] < ndimage.label(classes == other, np.ones((3,) * classes.ndim))[1] / 2)
-
-
-def is_black_on_white(image: np.ndarray) -> bool:
-    """Of a binary image. White cells with black borders between them are mostly white too, but in more pieces."""
-    from scipy import ndimage
-
-    white = image != 0
-    border = np.concatenate([white[..., [0, -1], :].ravel(), white[..., [0, -1]].ravel()])
-    if border.mean() < 0.5:
-        return False
-    return bool(ndimage.label(~white, np.ones((3,) * image.ndim))[1] >= ndimage.label(white)[1])
 
 
 def with_distant_pieces_apart(runs: Runs, values: np.ndarray) -> np.ndarray:
@@ -74,10 +73,13 @@ def with_distant_pieces_apart(runs: Runs, values: np.ndarray) -> np.ndarray:
         sizes = np.bincount(pieces.ravel())[1:]
         largest, *others = np.argsort(-sizes, kind="stable")[: np.sum(sizes >= _LEAST_SHARE * sizes.max())] + 1
         cells = (pieces == largest).astype(np.int64)
+        width = 2 * (sizes.max() / (np.pi if labels.ndim == 2 else 4 / 3 * np.pi)) ** (1 / labels.ndim)
         for piece in others:
             distance, nearest = ndimage.distance_transform_edt(cells == 0, return_indices=True)
             closest = np.argmin(distance[pieces == piece])
-            is_apart = distance[pieces == piece][closest] > _LEAST_GAP * sizes[piece - 1] ** (1 / labels.ndim) + 1
+            # A neighbour that lies across a cell hides up to one cell's width of it, and seldom leaves equal halves.
+            gap = width / 2 if sizes[piece - 1] >= _ALIKE * sizes.max() else width
+            is_apart = distance[pieces == piece][closest] > gap + 1
             cells[pieces == piece] = cells.max() + 1 if is_apart else cells[tuple(nearest)][pieces == piece][closest]
         if cells.max() > 1:
             cells = cells[tuple(ndimage.distance_transform_edt(cells == 0, return_indices=True)[1])]  # with the crumbs

@@ -10,9 +10,12 @@ import numpy as np
 
 from cellmotion.core.errors import InputError, reading, require, some
 from cellmotion.core.notices import notify
+from cellmotion.io.movies.sequence import sequences_of
 from cellmotion.io.movies.stack import Stack, array_stack, known_axes, valid_steps
-from cellmotion.io.names.parts import name_sets, natural_order
+from cellmotion.io.names.parts import NameSet, Part, name_sets, natural_order
+from cellmotion.io.names.roles import Role, label_of, roles_of, word_role
 
+_SUFFIX = ".npy"
 _IF_PICKLED = (
     "If it holds Python objects, as Cellpose's _seg.npy does, it is not opened, since that could run any code. "
     "Save the masks alone, as TIFF or with numpy.save."
@@ -43,25 +46,24 @@ def _stacks(path: Path, arrays: Mapping[str, Any]) -> list[Stack]:
         raise InputError(f"{path} holds no array of numbers with 2 or more axes. Save the movie or its masks in it.")
     if others := [name for name in arrays if name not in images]:
         notify(f"Left out of {path.name}, as they are no images: {some(others)}.")
-    frames = list(images.values())
-    if len(frames) > 1 and frames[0].ndim == 2 and len({frame.shape for frame in frames}) == 1:
-        sets = name_sets([f"{name}.npy" for name in images], None)[0]
-        if len(sets) == 1 and sum(part.count > 1 for part in sets[0].parts) == 1:  # arr_0, arr_1, ...
-            shape = (len(frames), *frames[0].shape)
-            return [
-                Stack(
-                    axes="TYX",
-                    shape=shape,
-                    outer=1,
-                    block=lambda index: np.array(frames[index[0]]),
-                    name=path.name,
-                    sources=(path,),
-                )
-            ]
-    return [
-        _as_tagged(array_stack(array, f"{path.name} {name}" if len(images) > 1 else path.name, (path,)), array)
-        for name, array in images.items()
-    ]
+
+    def opened(name: str) -> Stack:
+        title = f"{path.name} {name}" if len(images) > 1 else path.name
+        return _as_tagged(array_stack(images[name], title, (path,)), images[name])
+
+    # Arrays may be named as a folder's frames are: arr_0, arr_1 and so on, or FOV0/T0.
+    sets = name_sets([f"{name}{_SUFFIX}" for name in images], None)[0]
+    frames: list[tuple[NameSet, dict[Part, Role], Stack | None]] = []
+    for names in sets:
+        roles = roles_of(names)
+        times = [part for part, role in roles.items() if role == "time"]
+        is_flat = images[names.files[0].removesuffix(_SUFFIX)].ndim == 2
+        if times and (is_flat or word_role(label_of(names, times[0])) == "time"):
+            frames.append((names, roles, None))
+    sequences = sequences_of(path, frames, lambda file: opened(file.relative_to(path).as_posix().removesuffix(_SUFFIX)))
+    taken = {file.removesuffix(_SUFFIX) for names, _, _ in frames for file in names.files}
+    joined = [replace(sequence.stack(), sources=(path,)) for sequence, _ in sequences]
+    return joined + [opened(name) for name in images if name not in taken]
 
 
 def _as_tagged(stack: Stack, array: Any) -> Stack:

@@ -11,6 +11,7 @@ from cellmotion.core.clock import Clock
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.movie import Movie
 from cellmotion.core.notices import notify
+from cellmotion.io.movies.flatness import is_painted
 from cellmotion.io.movies.stack import COLOUR, Stack, position_name
 
 MOST_PIXELS_IN_A_FRAME = 2**31
@@ -34,7 +35,9 @@ def read_frame(stack: Stack, axes: str, fixed: dict[str, int]) -> np.ndarray:
     if pixels.dtype.kind == "f" and not np.isfinite(pixels.sum()):
         # Registered and stitched movies mark what lay outside the field as NaN.
         finite = np.isfinite(pixels)
-        pixels = np.where(finite, pixels, np.median(pixels[finite]) if finite.any() else 0)
+        pixels = np.where(finite, pixels, 0)
+        if not is_painted(pixels):  # in masks, it is the background
+            pixels[~finite] = np.median(pixels[finite])
     return pixels.astype(np.uint8 if pixels.dtype == bool else pixels.dtype.newbyteorder("="), copy=False)
 
 

@@ -7,6 +7,7 @@ from cellmotion.core.notices import notify
 from cellmotion.io.movies.stack import AXIS_LETTERS, COLOUR, UNKNOWN, Stack
 
 _NARROWEST_IMAGE = 5
+_MOST_CHANNELS = 8
 
 
 def with_axes(stack: Stack, given: str | None) -> tuple[Stack, str]:
@@ -28,6 +29,10 @@ def resolve_axes(stack: Stack, given: str | None) -> str:
         if narrow or "T" in axes or axes.count(UNKNOWN) > 1:
             raise _ambiguous(stack, axes, narrow)
         return axes.replace(UNKNOWN, "T")
+    if extra == ["C"] and stack.shape[axes.index("C")] > _MOST_CHANNELS and not any(stack.channels):
+        notify(f"{stack.name}: its only extra axis is tagged as channels, and is read as time. "
+               f"If it is one image, give `axes='{axes.replace('.', '')}'`.")  # fmt: skip
+        return axes.replace("C", "T")
     if "Z" in extra and "T" not in extra:
         as_time, as_depth = axes.replace("Z", "T").replace(".", ""), axes.replace(".", "")
         if extra == ["Z"]:

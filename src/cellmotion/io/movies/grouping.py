@@ -12,12 +12,10 @@ from pathlib import Path
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.notices import muted, notify
 from cellmotion.io.movies.formats import file_stacks
-from cellmotion.io.movies.sequence import FileSequence, stamp_of
+from cellmotion.io.movies.sequence import FileSequence, sequences_of
 from cellmotion.io.movies.stack import UNKNOWN, Stack
-from cellmotion.io.movies.timetable import shared_timetable
 from cellmotion.io.names.moments import is_duration
 from cellmotion.io.names.parts import NameSet, Part, name_sets, natural_order
-from cellmotion.io.names.places import places_in, short_names
 from cellmotion.io.names.roles import Role, is_moment, label_of, pattern_of, roles_of, word_role
 
 _FILES_TO_TRY = 3
@@ -56,7 +54,13 @@ def grouped(folder: Path, files: Sequence[str], pattern: str | None, axes: str |
     if strays:
         notify(f"Left out {some(strays)}: named unlike the frames beside them.")
     files = sorted(whole, key=natural_order)
-    return Grouped(list(_one_of_each_set([folder / file for file in files])), _sequences(folder, frames))
+    return Grouped(
+        list(_one_of_each_set([folder / file for file in files])), sequences_of(folder, frames, _first_stack)
+    )
+
+
+def _first_stack(file: Path) -> Stack:
+    return file_stacks(file)[0]
 
 
 def _first_readable(folder: Path, files: list[str]) -> list[Stack]:
@@ -119,22 +123,3 @@ def _one_of_each_set(files: list[Path]) -> Iterator[Path]:
             yield file
             if len(files) > 1 and file.suffix.lower() in (".tif", ".tiff", ".btf"):
                 opened.update(source for stack in _first_readable(file.parent, [file.name]) for source in stack.sources)
-
-
-def _sequences(
-    folder: Path, sets: list[tuple[NameSet, dict[Part, Role], Stack | None]]
-) -> list[tuple[FileSequence, Stack | None]]:
-    found = []
-    for names, roles, model in sets:
-        movies = places_in(names, roles)
-        first = next(iter(movies.values()))[0]
-        stamps = [sorted(set(map(stamp_of, places))) for places in movies.values()]
-        timetable = shared_timetable(stamps, first.number is None) if len(movies) > 1 else None
-        read_as = f"the names ({names.scheme.name})" if names.scheme else f"the names ({pattern_of(names, roles)})"
-        found += [(name, places, read_as, timetable, model) for name, places in movies.items()]
-    sequences = []
-    for short, (name, places, read_as, timetable, model) in zip(short_names([f[0] for f in found]), found, strict=True):
-        stands_alone = len(found) > 1 and short and (name.well or "/" in places[0].file)
-        title = short if stands_alone else f"{folder.name} {short}".strip()
-        sequences.append((FileSequence(folder, places, title, read_as, timetable), model))
-    return sorted(sequences, key=lambda pair: natural_order(pair[0].name))

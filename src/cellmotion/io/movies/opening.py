@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -75,8 +76,8 @@ class UnopenedMovie:
     open: Callable[[], Movie]
     preview: Callable[[], Movie]
     """Opens no file, and takes the size and calibration of its images from another that is named alike."""
-    has_own_name: bool
-    """Whether it is named after its well or sub-folder, as the same one is in a folder of masks."""
+    key: str
+    """For `position`. Where it can be, a name that stays when others are added, and is the same among masks."""
 
 
 def _opened(source: Any, options: MovieSettings, listed: UnopenedMovie) -> Movie:
@@ -125,10 +126,13 @@ def list_movies(source: Any, options: MovieSettings) -> list[UnopenedMovie]:
         found = files_of(source, options)
         movies = [movie for file in found.whole for stack in file_stacks(file) for movie in assembled(stack)]
         sequences = found.sequences
-    listed = [UnopenedMovie(m.name, k, partial(already, m), partial(already, m), False) for k, m in enumerate(movies)]
+    listed = [UnopenedMovie(m.name, k, partial(already, m), partial(already, m), str(k)) for k, m in enumerate(movies)]
+    uses = Counter(one.name for one, _ in sequences)
     for one, model in sequences:
+        short = one.name.removeprefix(f"{one.folder.name} ")
+        key = f"number {short}" if short.isdecimal() else short
         ways = partial(of_sequence, one), partial(of_sequence, one, model)
-        listed.append(UnopenedMovie(one.name, len(listed), *ways, not one.name.startswith(one.folder.name)))
+        listed.append(UnopenedMovie(one.name, len(listed), *ways, key if uses[one.name] == 1 else str(len(listed))))
     return listed
 
 

@@ -44,6 +44,8 @@ class Numbered(Protocol):
     def name(self) -> str: ...
     @property
     def number(self) -> int: ...
+    @property
+    def key(self) -> str: ...
 
 
 Listed = TypeVar("Listed", bound=Numbered)
@@ -82,7 +84,7 @@ class MovieSettings(CalibrationSettings):
             return movies
         if self.position.isdecimal() and int(self.position) < len(movies):
             return [movies[int(self.position)]]
-        if exact := [movie for movie in movies if movie.name == self.position]:
+        if exact := [movie for movie in movies if self.position in (movie.key, movie.name)]:
             return exact
         wanted, names = _words(self.position), [_words(movie.name) for movie in movies]
         for fits in str.__eq__, str.endswith, str.__contains__:

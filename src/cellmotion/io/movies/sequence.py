@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,12 +12,12 @@ import numpy as np
 from cellmotion.core import units
 from cellmotion.core.errors import InputError, some, within
 from cellmotion.core.notices import muted, notify
-from cellmotion.io.movies.formats import file_stacks
 from cellmotion.io.movies.micromanager import with_folder_metadata
 from cellmotion.io.movies.stack import UNKNOWN, Stack
-from cellmotion.io.movies.timetable import Timetable
-from cellmotion.io.names.parts import natural_order
-from cellmotion.io.names.places import Place
+from cellmotion.io.movies.timetable import Timetable, shared_timetable
+from cellmotion.io.names.parts import NameSet, Part, natural_order
+from cellmotion.io.names.places import Place, places_in, short_names
+from cellmotion.io.names.roles import Role, pattern_of
 
 Slot = tuple[tuple[str, ...], int]
 """A channel and a plane."""
@@ -30,6 +31,7 @@ def stamp_of(place: Place) -> float:
 @dataclass(frozen=True)
 class FileSequence:
     folder: Path
+    open_one: Callable[[Path], Stack]
     places: list[Place]
     name: str
     read_as: str
@@ -46,13 +48,13 @@ class FileSequence:
         frames = tuple(timetable.frame[stamp] for stamp in stamps)
         if missing := sorted(set(range(frames[-1])) - set(frames)):
             notify(f"{self.name} has no file for frame {some(missing)}; such frames still count as time.")
-        one = model or file_stacks(self.folder / first.file)[0]
+        one = model or self.open_one(self.folder / first.file)
         inner_axes = _inner_axes(one, dict(zip("TCZ", map(len, (frames, channels, planes)), strict=True)))
 
         def block(index: tuple[int, ...]) -> np.ndarray:
             place = points[stamps[index[0]]][channels[index[1]], planes[index[2]]]
             with within(f"Frame {frames[index[0]]} of {self.name}"):
-                return _pixels(self.folder / place.file, one, index[3:])
+                return _pixels(self.open_one, self.folder / place.file, one, index[3:])
 
         stack = replace(
             one,
@@ -101,6 +103,25 @@ class FileSequence:
         return {stamp: {slot: series[slot][stamp] for slot in slots} for stamp in whole}, slots
 
 
+def sequences_of(
+    folder: Path, sets: list[tuple[NameSet, dict[Part, Role], Stack | None]], open_one: Callable[[Path], Stack]
+) -> list[tuple[FileSequence, Stack | None]]:
+    found = []
+    for names, roles, model in sets:
+        movies = places_in(names, roles)
+        first = next(iter(movies.values()))[0]
+        stamps = [sorted(set(map(stamp_of, places))) for places in movies.values()]
+        timetable = shared_timetable(stamps, first.number is None) if len(movies) > 1 else None
+        read_as = f"the names ({names.scheme.name})" if names.scheme else f"the names ({pattern_of(names, roles)})"
+        found += [(name, places, read_as, timetable, model) for name, places in movies.items()]
+    sequences = []
+    for short, (name, places, read_as, timetable, model) in zip(short_names([f[0] for f in found]), found, strict=True):
+        stands_alone = len(found) > 1 and short and not short.isdecimal() and (name.well or "/" in places[0].file)
+        title = short if stands_alone else f"{folder.name} {short}".strip()
+        sequences.append((FileSequence(folder, open_one, places, title, read_as, timetable), model))
+    return sorted(sequences, key=lambda pair: natural_order(pair[0].name))
+
+
 def _take_turns(series: list[list[float]]) -> bool:
     """Whether each file has a stamp of its own, and every round ends before the next begins."""
     if len({len(stamps) for stamps in series}) > 1:
@@ -118,9 +139,9 @@ def _inner_axes(one: Stack, sizes: dict[str, int]) -> str:
     return axes
 
 
-def _pixels(file: Path, model: Stack, index: tuple[int, ...]) -> np.ndarray:
+def _pixels(open_one: Callable[[Path], Stack], file: Path, model: Stack, index: tuple[int, ...]) -> np.ndarray:
     with muted():
-        stack = file_stacks(file)[0]
+        stack = open_one(file)
     if stack.shape != model.shape:
         raise InputError(f"{file} has shape {stack.shape}, unlike the first, {model.shape}. Move it away.")
     try:

@@ -47,7 +47,17 @@ def tiff_stacks(path: Path, xml: str | None = None) -> list[Stack]:
     if series[0].kind == "ome":
         labels = ome.image_names(xml or "") + ("",) * len(series)
         names = [position_name(path.name, k, labels[k]) if len(series) > 1 else path.name for k in range(len(series))]
-        return [_stack(shared, one, names[k], sources, xml, k) for k, one in enumerate(series)]
+        stacks = [_stack(shared, one, names[k], sources, xml, k) for k, one in enumerate(series)]
+        are_unnamed = all(name.endswith(str(k)) for k, name in enumerate(names))
+        if (
+            len(series) > 1
+            and are_unnamed
+            and len({one.shape for one in series}) == 1
+            and set(series[0].axes) <= set("YXS")
+        ):
+            notify(f"{path.name} holds {len(series)} single images without names, which are read as time.")
+            return [replace(_appended(stacks), name=path.name)]
+        return stacks
     stacks = [_stack(shared, one, path.name, sources, xml) for one in series if not one.keyframe.is_reduced]
     largest = max(stacks or [_stack(shared, series[0], path.name, sources, xml)], key=lambda s: np.prod(s.shape))
     alike = [stack for stack in stacks if _frame_shape(stack) == _frame_shape(largest)]

@@ -8,16 +8,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
-from cellmotion.io.names.moments import MOMENT
+from cellmotion.io.names.moments import BARE_TIME_OF_DAY, MOMENT, seconds_of
 from cellmotion.io.names.schemes import SCHEMES, Scheme, scheme_of_pattern
 
 _KINDS = {
     "moment": MOMENT,
     "dye": r"(?<![A-Za-z])(?i:dapi|hoechst|e?[gcyrb]fp|m?cherry|tdtomato|m?venus|fitc|tritc|t(?:exas|x) ?red|cy[357]"
-    r"|alexa\d{3}|red|green|blue|phase|ph|dic|bf|bright ?field|trans|nuc|nuclei|cyto)(?![A-Za-z])",
+    r"|(?:alexa|af)\d{3}|dia|td|phc|red|green|blue|phase|ph|dic|bf|bright ?field|trans|nuc|nuclei|cyto)(?![A-Za-z])",
     "row": r"(?:(?<![A-Za-z\d])|(?<=[Ww]ell)|(?<=Point))[A-Pa-p](?=\d)",
-    "number": r"\d+",
+    "number": r"(?<=(?<![A-Za-z])[TZtz])-?\d+(?:\.\d+)?|\d+",
 }
 _TOKEN = re.compile("(" + "|".join(_KINDS.values()) + ")")
 _ALL_ZEROS = str.maketrans("123456789", "0" * 9)
@@ -77,11 +78,27 @@ def name_sets(files: Sequence[str], pattern: str | None) -> tuple[list[NameSet],
     for (scheme, (texts, kinds)), members in rows.items():
         names, *columns = zip(*members, strict=True)
         parts = [Part(kind, columns[k], texts[k], "/" in "".join(texts[k + 1 :])) for k, kind in enumerate(kinds)]
+        parts = _with_bare_clocks(parts)
         for group, k in regex(scheme).groupindex.items() if scheme else ():
             if any(values := columns[len(kinds) + k - 1]):
                 parts.append(Part(group.split("_")[0], values, is_stated=True))
         sets.append(NameSet(list(names), parts, texts[-1], scheme, users is not None))
     return sets, left_out
+
+
+def _with_bare_clocks(parts: list[Part]) -> list[Part]:
+    """095500 or 09_55_00 is a time of day if it is one in every name, and is no count of ones."""
+    for k, part in enumerate(parts):
+        run = parts[k : k + (3 if len(part.values[0]) == 2 else 1)]
+        if any(one.kind != "number" for one in run) or any(one.before != "_" for one in run[1:]):
+            continue
+        texts = ["_".join(fields) for fields in zip(*(one.values for one in run), strict=True)]
+        distinct = sorted(set(texts))
+        if len(distinct) > 2 and all(re.fullmatch(BARE_TIME_OF_DAY, text) for text in distinct):
+            seconds = sorted(seconds_of(distinct))
+            if distinct[-1] > "01" and min(later - earlier for earlier, later in pairwise(seconds)) > 1:
+                return [*parts[:k], Part("moment", texts, part.before, part.in_folder), *parts[k + len(run) :]]
+    return parts
 
 
 def _cut(name: str) -> tuple[tuple[tuple[str, ...], tuple[str, ...]], list[str]]:
@@ -93,7 +110,7 @@ def _cut(name: str) -> tuple[tuple[tuple[str, ...], tuple[str, ...]], list[str]]
 def _kind(token: str) -> str:
     if re.fullmatch(MOMENT, token):
         return "moment"
-    return "number" if token.isdecimal() else "row" if len(token) == 1 else "dye"
+    return "number" if not token[0].isalpha() else "row" if len(token) == 1 else "dye"
 
 
 def natural_order(text: object) -> list[tuple[int, str]]:

@@ -7,9 +7,10 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
-from cellmotion.io.names.moments import across_midnight, is_time_of_day, seconds_of
+from cellmotion.io.names.moments import is_date, is_time_of_day, seconds_of
 from cellmotion.io.names.parts import NameSet, Part
 from cellmotion.io.names.roles import Role, is_moment, label_of
 
@@ -59,15 +60,19 @@ def places_in(names: NameSet, roles: dict[Part, Role]) -> dict[MovieName, list[P
 
 
 def _numbers(part: Part) -> list[int]:
-    return [int(value or 0) for value in part.values]
+    """Decimals are scaled until they are whole. A dash that every number has is no minus."""
+    texts = set(part.values)
+    scale = 10 ** max(len(text.partition(".")[2]) for text in texts)
+    sign = -1 if all(text.startswith("-") for text in texts) else 1
+    number = {text: sign * int(Decimal(text or 0) * scale) for text in texts}
+    return [number[text] for text in part.values]
 
 
 def _seconds(moments: list[Part]) -> list[float]:
     first, last = moments[0], moments[-1]
-    seconds = [seconds_of(value) for value in first.values]
-    if last is not first and is_time_of_day(last.values[0]):
-        return [day + seconds_of(value) for day, value in zip(seconds, last.values, strict=True)]
-    return across_midnight(seconds) if is_time_of_day(first.values[0]) else seconds
+    if is_date(first.values[0]) and is_time_of_day(last.values[0]):
+        return seconds_of([f"{day} {time}" for day, time in zip(first.values, last.values, strict=True)])
+    return seconds_of(first.values)
 
 
 def _movie_name(names: NameSet, values: dict[Part, str]) -> MovieName:

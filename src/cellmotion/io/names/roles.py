@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Literal
 
 from cellmotion.core.errors import InputError
-from cellmotion.io.names.moments import is_date, is_time_of_day
+from cellmotion.io.names.moments import MOMENT, is_date, is_duration, is_time_of_day, seconds_of
 from cellmotion.io.names.parts import NameSet, Part
 
 Role = Literal["time", "channel", "plane", "movie", "same", "serial", "open"]
 """A `serial` changes along with time or the channel, and adds nothing. A part is `open` until it is decided."""
 
 MOST_CHANNELS = 8
+_MOST_FIELDS = 25
 _MOST_COLUMNS = 48  # of a plate
 _WORDS: dict[Role, str] = {
     "time": "t|tp|time|time.?point|frame|frm|sk",
@@ -21,6 +23,8 @@ _WORDS: dict[Role, str] = {
     "plane": "z|zstep|plane|slice",
     "movie": "pos|position|xy|site|well|fov|fld|field|plate|dish|tile|rep|replicate|row|col|column|point|stage|roi",
 }
+_QUANTITIES = r" ?(?:[µunm]M|[µunm]g|kPa|Gy|[xX%])(?![a-z])"  # a dose or a magnification
+_WAVELENGTHS = {"385", "395", "405", "445", "470", "488", "514", "532", "555", "561", "568", "594", "633", "640", "647"}
 _PICTURE_WORDS = ("", "img", "image", "im", "pic", "picture", "seq", "snap", "f", "i")
 _POSITION_WORDS = ("p", "s", "scene", "series")
 _STATED: dict[str, Role] = {"time": "time", "channel": "channel", "plane": "plane"}
@@ -48,7 +52,7 @@ def roles_of(names: NameSet) -> dict[Part, Role]:
 
 
 def is_moment(part: Part) -> bool:
-    return part.kind == "moment" or (part.kind == "time" and not max(part.values).isdecimal())
+    return part.kind == "moment" or (part.kind == "time" and bool(re.fullmatch(MOMENT, max(part.values))))
 
 
 def label_of(names: NameSet, part: Part) -> str:
@@ -65,6 +69,16 @@ def _previous(names: NameSet, part: Part) -> Part | None:
     return names.parts[k - 1] if k and not part.is_stated and not part.before else None
 
 
+def _after(names: NameSet, part: Part) -> str:
+    following = names.parts[names.parts.index(part) + 1 :]
+    return following[0].before if following and not following[0].is_stated else names.ending
+
+
+def _is_on_a_plate(names: NameSet, row: Part) -> bool:
+    """Whether the name says so, or the folders are those of ImageXpress."""
+    return bool(re.search(r"(?i)well[_ -]?$", row.before)) or "TimePoint_" in names.files[0]
+
+
 def _by_its_label(names: NameSet, part: Part) -> Role:
     previous = _previous(names, part)
     if part.count == 1:
@@ -78,8 +92,14 @@ def _by_its_label(names: NameSet, part: Part) -> Role:
     if part.kind == "moment":
         return "open"
     if previous and previous.kind == "row" and previous.count > 1:
-        is_column = all(len(value) <= 2 and 0 < int(value) <= _MOST_COLUMNS for value in set(part.values))
+        is_column = all(len(value) <= 2 and 0 < float(value) <= _MOST_COLUMNS for value in set(part.values))
         return "movie" if is_column else "open"
+    if previous and previous.kind == "row" and _is_on_a_plate(names, previous):
+        return "movie"
+    if re.match(_QUANTITIES, _after(names, part)):
+        return "movie"
+    if set(part.values) <= _WAVELENGTHS and not part.in_folder:
+        return "channel"
     label = label_of(names, part)
     if label.lower() == "c" and part.count <= MOST_CHANNELS:
         is_column = any(label_of(names, other).lower() in ("r", "row") for other in names.parts)
@@ -101,8 +121,7 @@ def _refuse_doubtful_channels(names: NameSet, roles: dict[Part, Role]) -> None:
     for k, part in enumerate(names.parts):
         label = "" if part.is_stated or part.kind != "number" else label_of(names, part)
         if label == "C" and roles[part] == "channel":
-            after = names.parts[k + 1].before if k + 1 < len(names.parts) else names.ending
-            split_by_imagej = k == 1 and not names.parts[0].before and bool(re.match(r"-\D", after))
+            split_by_imagej = k == 1 and not names.parts[0].before and bool(re.match(r"-\D", _after(names, part)))
             follows_time = any(label_of(names, other) in ("T", "Z") for other in names.parts[:k])
             stands_apart = _previous(names, part) is not None
             doubtful = stands_apart and not (split_by_imagej or has_wells or follows_time)
@@ -126,7 +145,7 @@ def _time(names: NameSet, roles: dict[Part, Role]) -> list[Part]:
     moments = [part for part in unnamed if is_moment(part)]
     if len(moments) == 2 and is_date(moments[0].values[0]) and is_time_of_day(moments[1].values[0]):
         return moments
-    likely = [part for part in unnamed if is_moment(part) or not part.in_folder]
+    likely = [part for part in unnamed if not part.in_folder or (is_moment(part) and not is_date(part.values[0]))]
     likely = [part for part in likely if is_moment(part) or label_of(names, part).lower() not in _POSITION_WORDS]
     candidates = sorted(likely or unnamed, key=lambda part: (-part.count, is_moment(part)))
     if not candidates:
@@ -138,7 +157,16 @@ def _time(names: NameSet, roles: dict[Part, Role]) -> list[Part]:
             if _plainly_counts_time(names, rival, best):
                 return [rival]
             raise _either_is_time(names, roles, best, rival)
-    return [min(in_step, key=is_moment)]
+    clocks = [part for part in in_step if is_moment(part)]
+    counts = [part for part in in_step if not is_moment(part) and all(_rise_together(part, c, fixed) for c in clocks)]
+    return (counts or clocks)[:1]
+
+
+def _rise_together(count: Part, clock: Part, fixed: list[Part]) -> bool:
+    rows = sorted(
+        zip(*(part.values for part in fixed), seconds_of(clock.values), map(float, count.values), strict=True)
+    )
+    return all(before[:-2] != after[:-2] or before[-1] <= after[-1] for before, after in pairwise(rows))
 
 
 def _is_bare(names: NameSet, part: Part) -> bool:
@@ -151,7 +179,9 @@ def _plainly_counts_time(names: NameSet, part: Part, rival: Part) -> bool:
     """Of two parts that vary independently. Exporters leave more digits for time than for anything else."""
     width, rivals_width = (max(map(len, one.values)) for one in (part, rival))
     if is_moment(part):
-        return not is_moment(rival) and rivals_width <= 2 and (part.count > rival.count or not _is_bare(names, rival))
+        starts_at_0 = is_duration(part.values[0]) and 0 in seconds_of(part.values)
+        is_plain = part.count > rival.count or starts_at_0 or not _is_bare(names, rival)
+        return not is_moment(rival) and rivals_width <= 2 and rival.count <= _MOST_FIELDS and is_plain
     if part.count <= rival.count:
         return False
     if is_moment(rival):

@@ -140,8 +140,8 @@ SCHEMES = (
 )
 
 _FIELDS = {
-    "time": rf"{MOMENT}|\d+",
-    "plane": r"-?\d+",
+    "time": rf"{MOMENT}|\d+(?:\.\d+)?",
+    "plane": r"-?\d+(?:\.\d+)?",
     "well": r"[A-Za-z]{1,2}\d+|[^/]+?",
     "row": r"[A-Za-z]|\d+",
     "column": r"\d+",

@@ -21,6 +21,7 @@ ROLES = (
         "number",
         "parent_number",
         "image",
+        "site",
     ),
     *("cluster", "step", "leading", "second_leading"),
 )
@@ -105,7 +106,8 @@ DIALECTS = (
         "frame number",
         {axis: f".*locationcenter{axis} .*areashapecenter{axis}" for axis in "xyz"}
         | {
-            "movie": "movie groupnumber",
+            "movie": "movie groupnumber metadata(well|position|series)",
+            "site": "metadata(site|field)",
             "frame": "groupind(ex)? imagenumber",
             "image": "imagenumber",
             "number": "objectnumber .*numberobjectnumber",

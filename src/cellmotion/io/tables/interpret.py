@@ -39,6 +39,8 @@ def interpret(table: pd.DataFrame, options: TableSettings) -> Spots:
     table = _without_missed_frames(table, places)
     if dialect is GENERAL and "track" not in (options.columns or {}):
         places = with_ids_by_content(table, header, places)
+    if dialect.name == "CellProfiler" and "frame" not in (options.columns or {}):
+        places = _with_frames_from_metadata(table, header, places)
     column = {role: table.iloc[:, k].rename(role) for role, k in places.items()}
     _name_unnamed_axes(column, unit, options, dialect)
     if "frame" in column:
@@ -140,6 +142,16 @@ def _without_missed_frames(table: pd.DataFrame, places: dict[str, int]) -> pd.Da
     return table[~missed]
 
 
+def _with_frames_from_metadata(table: pd.DataFrame, header: list[str], places: dict[str, int]) -> dict[str, int]:
+    """CellProfiler numbers the images that it was given. Only their names' metadata show that some were missing."""
+    for k, name in enumerate(header):
+        if re.fullmatch("metadata(t|time|timepoint|frame)", split_header(name)[0]):
+            values, wrong = parse_numbers(table.iloc[:, k])
+            if not wrong.any() and (values % 1 == 0).all() and len(np.unique(values)) > 1:
+                return {"image": places["frame"]} | places | {"frame": k}
+    return places
+
+
 def _count_from_0(column: dict[str, pd.Series], first_frame: int) -> None:
     """As a movie's frames do here, so that rows, images and other programs' tables agree."""
     if first_frame and len(frame := numbers(column["frame"], required=True, whole=True)) and frame.min() >= first_frame:
@@ -217,6 +229,9 @@ def _label_files(column: dict[str, pd.Series], movie: np.ndarray | None) -> dict
 
 
 def _movie_names(column: dict[str, pd.Series]) -> np.ndarray | None:
+    if "site" in column and column["site"].nunique() > 1:
+        site = "site " + column["site"].astype("string")
+        column["movie"] = column["movie"].astype("string") + " " + site if "movie" in column else site
     if "movie" not in column or (blank := _blank(column["movie"])).all():
         return None
     if blank.any():

@@ -253,3 +253,7 @@ def test_cellprofilers_metadata_tell_wells_and_missing_frames():
     table = table.assign(Metadata_Well=np.repeat(["A01", "A02"], 3), Metadata_T=[0, 1, 4] * 2)
     tracks = cm.read_tracks(table.assign(Location_Center_X=1, Location_Center_Y=2))
     assert (list(tracks.movie_names), tracks.frame.tolist()) == (["A01", "A02"], [0, 1, 4] * 2)
+
+
+def test_a_row_of_totals_is_no_cell(tmp_path):
+    assert len(cm.read_tracks(saved(tmp_path, "movie,track,frame,y,x\na,1,0,1,1\na,1,1,2,2\nTotal,2,1,3,3\n"))) == 2

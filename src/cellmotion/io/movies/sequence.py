@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -116,7 +117,8 @@ def sequences_of(
         found += [(name, places, read_as, timetable, model) for name, places in movies.items()]
     sequences = []
     for short, (name, places, read_as, timetable, model) in zip(short_names([f[0] for f in found]), found, strict=True):
-        stands_alone = len(found) > 1 and short and not short.isdecimal() and (name.well or "/" in places[0].file)
+        is_well = name.well or re.match(r"[A-P]\d\d?\b", short)
+        stands_alone = len(found) > 1 and short and not short.isdecimal() and (is_well or "/" in places[0].file)
         title = short if stands_alone else f"{folder.name} {short}".strip()
         sequences.append((FileSequence(folder, open_one, places, title, read_as, timetable), model))
     return sorted(sequences, key=lambda pair: natural_order(pair[0].name))

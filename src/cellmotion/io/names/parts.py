@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from cellmotion.io.names.moments import BARE_TIME_OF_DAY, MOMENT, seconds_of
 from cellmotion.io.names.schemes import SCHEMES, Scheme, scheme_of_pattern
@@ -22,6 +22,10 @@ _KINDS = {
 }
 _TOKEN = re.compile("(" + "|".join(_KINDS.values()) + ")")
 _ALL_ZEROS = str.maketrans("123456789", "0" * 9)
+_DEPENDS_ON_DIGITS = re.compile(r"0{6}|0{4}[-_.y]00[-_.m]00|0[-.:]00|0_00.*[AP]M|CY0", re.IGNORECASE)
+
+Layout = tuple[tuple[str, ...], tuple[str, ...]]
+"""The texts between a name's parts, and the kinds of the parts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +46,7 @@ class Part:
         return len(set(self.values))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NameSet:
     """Files whose names differ only in their parts."""
 
@@ -101,9 +105,21 @@ def _with_bare_clocks(parts: list[Part]) -> list[Part]:
     return parts
 
 
-def _cut(name: str) -> tuple[tuple[tuple[str, ...], tuple[str, ...]], list[str]]:
+def _cut(name: str) -> tuple[Layout, list[str]]:
+    """Names that differ only in their digits are cut in the same places, unless those might spell a date or time."""
+    layout, spans = _spans_of_shape(name.translate(_ALL_ZEROS)) or _spans(name)
+    return layout, [name[span] for span in spans]
+
+
+@functools.lru_cache(maxsize=2**12)
+def _spans_of_shape(shape: str) -> tuple[Layout, list[slice]] | None:
+    return None if _DEPENDS_ON_DIGITS.search(shape) else _spans(shape)
+
+
+def _spans(name: str) -> tuple[Layout, list[slice]]:
     pieces = _TOKEN.split(name)
-    return (tuple(pieces[::2]), tuple(map(_kind, pieces[1::2]))), pieces[1::2]
+    ends = list(accumulate(map(len, pieces)))
+    return (tuple(pieces[::2]), tuple(map(_kind, pieces[1::2]))), list(map(slice, ends[::2], ends[1::2]))
 
 
 @functools.lru_cache(maxsize=2**16)

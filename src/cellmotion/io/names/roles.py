@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable
 from itertools import pairwise
@@ -30,6 +31,7 @@ _POSITION_WORDS = ("p", "s", "scene", "series")
 _STATED: dict[str, Role] = {"time": "time", "channel": "channel", "plane": "plane"}
 
 
+@functools.lru_cache(maxsize=8)  # each well of a plate asks again
 def roles_of(names: NameSet) -> dict[Part, Role]:
     """More than one part is `time` only where they keep step, or are a date and a time of day."""
     roles = {part: _by_its_label(names, part) for part in names.parts}
@@ -239,4 +241,4 @@ def pattern_of(names: NameSet, roles: dict[Part, Role]) -> str:
     for begin, end, part in sorted(spans, key=lambda span: span[0]):
         pattern += name[start:begin] + words.get(roles[part], name[begin:end])
         start = end
-    return pattern + name[start:]
+    return pattern.replace("{movie}{movie}", "{well}") + name[start:]

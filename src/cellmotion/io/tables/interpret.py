@@ -120,6 +120,8 @@ def _data_rows(table: pd.DataFrame, places: dict[str, int], unit: dict[str, str]
     drop = _blank(x).copy()
     for k in places.values() if drop.any() else ():
         drop &= _blank(table.iloc[:, k]) | (k == places.get("movie"))
+    if len(table) > 1 and re.fullmatch(r"(?i)\s*(grand )?(total|sum|mean|average):?\s*", str(table.iloc[-1, 0])):
+        drop[-1] = str(table.iloc[-1, 0]) != str(table.iloc[-2, 0])  # a spreadsheet's last line, and no movie's name
     if x.dtype.kind not in "fiu":
         words = ~np.asarray(x.astype("string").str.contains(r"\d|^\s*$").fillna(True), bool)
         words &= ~np.asarray(table.iloc[:, places["y"]].astype("string").str.contains(r"\d").fillna(True), bool)

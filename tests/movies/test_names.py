@@ -216,3 +216,15 @@ def test_a_design_keeps_its_movies_when_another_is_deleted(tmp_path):
     for file in plate.glob("x_s1_*"):
         file.unlink()
     assert list(movies(tmp_path / "d.csv").values()) == [[2, 3]]
+
+
+def test_a_plate_runs_with_its_results_inside_it(tmp_path):
+    for well, t in product(("B2", "C2"), range(4)):
+        (tmp_path / well).mkdir(exist_ok=True)
+        masks = np.zeros((30, 30), np.uint8)
+        masks[5:12, t : t + 7] = 1
+        Image.fromarray(masks).save(tmp_path / well / f"cells_{10 * t}min.png")
+    for _ in range(2):
+        experiment = cm.run(tmp_path, tmp_path / "results", detector="masks")
+        assert ([one.folder.name for one in experiment.movies], experiment.failures) == (["B2", "C2"], {})
+    assert cm.analyze(tmp_path / "results" / "C2" / "tracks.csv").per_track.speed.tolist() == pytest.approx([0.1])

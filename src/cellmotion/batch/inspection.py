@@ -112,9 +112,12 @@ class Inspection(Displayed):
         """So many movies, of so many frames, channels and planes, with this calibration, taken from there."""
         kinds = defaultdict(list)
         for movie in self.movies.values():
-            kinds[movie.described()].append(len(movie))
+            # Recorded intervals differ a little from well to well.
+            untimed = movie.described().replace(movie.intervals_text(), "")
+            kinds[untimed, f"{movie.calibration.interval:.2g} {movie.calibration.time_unit}"].append(movie)
         sentences = []
-        for description, lengths in list(kinds.items())[:_MOST_KINDS]:
+        for alike in list(kinds.values())[:_MOST_KINDS]:
+            description, lengths = alike[0].described(), [len(movie) for movie in alike]
             frames = " to ".join(map(str, sorted({min(lengths), max(lengths)})))
             sentences.append(f"{counted(len(lengths), 'movie')} of {counted(frames, 'frame')}, {description}.")
         if others := sum(map(len, list(kinds.values())[_MOST_KINDS:])):

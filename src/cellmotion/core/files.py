@@ -16,6 +16,9 @@ from cellmotion.core.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 _PARTIAL_PREFIX = ".partial-"
 
+MARKS_OF_RESULTS = "run.json", ".unfinished.json"
+"""The files by which a results folder is known: when it is complete, and while it is being written."""
+
 
 def is_path(source: object) -> TypeGuard[PathLike]:
     """Whether an input is named, and not given in memory."""

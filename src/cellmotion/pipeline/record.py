@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from cellmotion.core.errors import InputError
-from cellmotion.core.files import existing, read_json, to_json
+from cellmotion.core.files import MARKS_OF_RESULTS, existing, read_json, to_json
 from cellmotion.core.version import FORMAT_VERSION, __version__, refuse_newer
 
-RECORD = "run.json"
-UNFINISHED = ".unfinished.json"
+RECORD, UNFINISHED = MARKS_OF_RESULTS
 """The earlier run.json while its results are being replaced, with the names of those that were begun."""
 
 _SAMPLES, _SAMPLE_BYTES = 16, 2**16

@@ -105,7 +105,7 @@ def _read_as_of_2019(entry: Any) -> np.ndarray:
 
 
 def _stamps(file: Any) -> list[float]:
-    for attachment in file.attachments():
+    for attachment in file.attachments() if file.header.attachment_directory_position else ():
         if attachment.attachment_entry.name == "TimeStamps":
             return list(map(float, attachment.data()))
     return []

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from cellmotion.core.errors import some
+from cellmotion.core.files import MARKS_OF_RESULTS
 from cellmotion.core.notices import notify
 from cellmotion.io.movies.formats import BY_PRODUCTS, IMAGES, is_image
 
@@ -47,7 +48,7 @@ def _contents(folder: Path) -> tuple[list[str], list[str], list[str]]:
                     (images if suffix in IMAGES else by_products).append(entry.name)
             elif suffix == ".zarr":
                 images.append(entry.name)
-            elif not Path(entry.path, "run.json").exists():
+            elif not any(Path(entry.path, mark).exists() for mark in MARKS_OF_RESULTS):
                 folders.append(entry.name)
     return images, by_products, folders
 

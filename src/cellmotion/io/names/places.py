@@ -103,7 +103,10 @@ def short_names(movies: Sequence[MovieName]) -> list[str]:
     >>> short_names([MovieName("a_ctrl_10x", "", ""), MovieName("a_drug_10x", "", "")])
     ['ctrl', 'drug']
     """
-    words = [re.findall(r"[^-_. /]+[-_. /]*", f"{movie.text}_") for movie in movies]
+    texts = [movie.text for movie in movies]
+    if len(set(folders := [text.rpartition("/")[0] for text in texts])) == len(movies) and all(folders):
+        texts = folders  # they are enough
+    words = [re.findall(r"[^-_. /]+[-_. /]*", f"{text}_") for text in texts]
     bare = [[word.rstrip(_SEPARATORS) for word in one] for one in words]
     start = len(os.path.commonprefix(bare))  # noqa: RUF071
     end = len(os.path.commonprefix([one[start:][::-1] for one in bare]))  # noqa: RUF071

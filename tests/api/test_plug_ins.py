@@ -107,3 +107,8 @@ def test_a_faulty_detector_is_told_what_to_mend(found, message):
 
     with pytest.raises(cm.InputError, match=message):
         cm.detect(np.zeros((6, 6)), detector=Faulty())
+
+
+def test_an_instance_runs_without_being_registered(tmp_path):
+    tifffile.imwrite(tmp_path / "m.tif", np.eye(36, dtype=np.uint8)[:5].reshape(5, 6, 6))
+    assert cm.run(tmp_path / "m.tif", tmp_path / "out", detector=Brightest()).summary["detections"] == 5

@@ -25,7 +25,7 @@ from cellmotion.pipeline.run_settings import PerMovieSettings, RunSettings
 @dataclass(frozen=True)
 class Plan:
     source: Any
-    """The path or paths that were given; None for a movie in memory."""
+    """The path or paths that were given; None for a movie, or its images, in memory."""
     movie: Movie
     images: Movie | None
     settings: PerMovieSettings
@@ -50,7 +50,8 @@ class Plan:
         if settings.video == "mp4":
             require("imageio_ffmpeg", "video")
         pixels = [*movie.sources, *(images.sources if images else ())]
-        source = source if are_paths(source) else None
+        # Without its images, a repeat would not be one.
+        source = source if are_paths(source) and (images is None or are_paths(settings.detection.images)) else None
         keys: dict[str, str | None] = dict.fromkeys(("points", "results"))
         # A map lies outside the folder, so there is no telling whether it is still this run's.
         if source is not None and settings.detection.save_map is None:

@@ -20,6 +20,8 @@ def design(replicates=3):
 
 @pytest.mark.parametrize("method", ["features", "cnn"])
 def test_it_learns_and_its_saved_model_labels_new_tracks(tmp_path, method):
+    if method == "cnn":
+        pytest.importorskip("torch")
     result = cm.classify(design(2), tmp_path, method=method, permutations=9)
     assert result.held_out == "replicates"
     assert result.scores.balanced_accuracy.min() > 0.85

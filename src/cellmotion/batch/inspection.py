@@ -21,7 +21,7 @@ from cellmotion.core.signatures import takes
 from cellmotion.io.movies.opening import single_movie
 from cellmotion.io.movies.options import MovieSettings
 from cellmotion.pipeline.options import CommandSettings
-from cellmotion.study.design import CALIBRATION
+from cellmotion.study.design import CALIBRATION, overriding
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -97,7 +97,7 @@ class Inspection(Displayed):
             name = one.name if one.name not in movies else f"{one.name} ({len(movies)})"
             own = {key: one.options[key] for key in ("position", "channel", *CALIBRATION) if key in one.options}
             try:
-                settings = reading.replace(**({"frame_times": None} if "frame_interval" in own else {}), **own)
+                settings = reading.replace(**overriding(own))
                 with muted(not aloud):
                     if one.unopened is None or len(found) <= _MOST_OPENED:
                         movies[name] = single_movie(one.source, settings)

@@ -16,6 +16,4 @@ def command(
     **options: Any,
 ) -> Summary:
     summary = inspect(movies, design, **options).summary
-    if "failed" in summary:
-        summary["failed"] = {name: as_options(reason) for name, reason in summary["failed"].items()}
     return summary | {"understood": as_options(summary["understood"])}

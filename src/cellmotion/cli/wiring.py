@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -37,6 +37,8 @@ def wired(kind: type[CommandSettings] | None) -> Callable[[Callable[..., Summary
             with messages_shown(), show_progress(), _cluster(scheduler) as client:
                 values["workers"] = client or values.get("workers")
                 summary = function(**{name: value for name, value in values.items() if value is not None})
+            if isinstance(summary, Mapping) and "failed" in summary:
+                summary = {**summary, "failed": {name: as_options(why) for name, why in summary["failed"].items()}}
             typer.echo(to_json(summary) if as_json else as_text(summary))
             if "failed" in summary:
                 raise typer.Exit(1)

@@ -10,9 +10,13 @@ _MARGIN = 3  # pixels, within which a picture may have a frame
 _MOST_SOFT_FLATNESS = 0.5
 
 
+def holds_probabilities(image: np.ndarray) -> bool:
+    return bool(image.dtype.kind == "f" and image.min() >= 0 and image.max() <= 1)
+
+
 def without_soft_edges(image: np.ndarray) -> np.ndarray:
     """Probabilities, and binary masks after JPEG or resizing, cut at half. Their values between are in crumbs."""
-    is_probability = image.dtype.kind == "f" and image.min() >= 0 and image.max() <= 1
+    is_probability = holds_probabilities(image)
     if not (is_probability or image.dtype == np.uint8):
         return image
     between = (image[..., 1:] > 0) & (image[..., 1:] < image.max())

@@ -10,7 +10,12 @@ from cellmotion.core.labels import label_dtype
 from cellmotion.core.movie import Movie
 from cellmotion.core.runs import Runs
 from cellmotion.core.settings import setting
-from cellmotion.detection.background import background_of, padding_hides_the_background, without_soft_edges
+from cellmotion.detection.background import (
+    background_of,
+    holds_probabilities,
+    padding_hides_the_background,
+    without_soft_edges,
+)
 from cellmotion.detection.base import Detector, FrameDetections
 from cellmotion.detection.patches import (
     MOST_CLASSES,
@@ -104,8 +109,11 @@ def _one_value_a_pixel(channels: np.ndarray) -> np.ndarray:
         image = channels[0]
     at_the_ends = image.dtype == np.uint8 and np.mean((image < _NEAR_AN_END) | (image > 255 - _NEAR_AN_END)) > 0.8
     is_ragged = image.shape[-1] > 32 and np.mean(image[..., 1:] == image[..., :-1]) < _LEAST_FLATNESS
-    is_probability = image.dtype.kind == "f" and image.min() >= 0 and image.max() <= 1
-    if is_ragged and not is_probability and not (at_the_ends and np.mean(image > 255 - _NEAR_AN_END) > 0.01):
+    if (
+        is_ragged
+        and not holds_probabilities(image)
+        and not (at_the_ends and np.mean(image > 255 - _NEAR_AN_END) > 0.01)
+    ):
         raise InputError(
             "This is an image, not a mask: few pixels equal their neighbours. Give the masks, or another detector."
         )

@@ -44,6 +44,6 @@ def read_text(path: Path) -> str:
 
 def refuse_other_alphabets(path: Path) -> None:
     """For files whose words matter. Text that is not Unicode is read as Western European, which GBK is not."""
-    text = read_text(path)
-    if text.encode() not in path.read_bytes() and b"\0" not in path.read_bytes() and _NO_WESTERN_WORD.search(text):
+    text, stored = read_text(path), path.read_bytes()
+    if text.encode() not in stored and b"\0" not in stored and _NO_WESTERN_WORD.search(text):
         raise InputError(f"{path} is in a regional encoding that it does not name. Save it as CSV in UTF-8.")

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 CALIBRATION = ("pixel_size", "length_unit", "frame_interval", "time_unit")
 
 
+def overriding(own: dict[str, Any]) -> dict[str, Any]:
+    """A row's options, to put over the shared ones. Its own interval also sets aside shared `frame_times`."""
+    return own | ({"frame_times": None} if "frame_interval" in own else {})
+
+
 @dataclass(frozen=True)
 class Entry:
     """A row of a design. `source` is a path, or in Python any tracks or movie."""

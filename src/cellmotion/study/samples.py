@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from cellmotion.core.tracks import Tracks
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableSettings
 from cellmotion.motion.sampling import at_interval, interval_of, is_evenly_timed
-from cellmotion.study.design import Entry, refuse_repeats
+from cellmotion.study.design import Entry, overriding, refuse_repeats
 
 SAME_INTERVAL = 0.02
 _MOST_THINNING = 6
@@ -39,13 +38,9 @@ def load_samples(entries: list[Entry], options: TableSettings) -> list[Sample]:
     samples = []
     for entry in progress(entries, "Reading tracks", len(entries)):
         source = existing(entry.source) if isinstance(entry.source, Path) else entry.source
-        for movie, tracks in as_tracks(source, options.replace(**_own_calibration(entry))).by_movie():
+        for movie, tracks in as_tracks(source, options.replace(**overriding(entry.extras))).by_movie():
             samples.append(Sample(tracks, f"{entry.name} {movie or ''}".strip(), entry.condition, entry.replicate))
     return harmonised(samples)
-
-
-def _own_calibration(entry: Entry) -> dict[str, Any]:
-    return entry.extras | ({"frame_times": None} if "frame_interval" in entry.extras else {})
 
 
 def harmonised(samples: list[Sample]) -> list[Sample]:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from cellmotion.core.errors import InputError
 from cellmotion.core.notices import notify
 from cellmotion.io.movies.stack import AXIS_LETTERS, COLOUR, UNKNOWN, Stack
+from cellmotion.io.names.roles import MOST_CHANNELS
 
 _NARROWEST_IMAGE = 5
-_MOST_CHANNELS = 8
 
 
 def with_axes(stack: Stack, given: str | None) -> tuple[Stack, str]:
@@ -29,7 +29,7 @@ def resolve_axes(stack: Stack, given: str | None) -> str:
         if narrow or "T" in axes or axes.count(UNKNOWN) > 1:
             raise _ambiguous(stack, axes, narrow)
         return axes.replace(UNKNOWN, "T")
-    if extra == ["C"] and stack.shape[axes.index("C")] > _MOST_CHANNELS and not any(stack.channels):
+    if extra == ["C"] and stack.shape[axes.index("C")] > MOST_CHANNELS and not any(stack.channels):
         notify(f"{stack.name}: its only extra axis is tagged as channels, and is read as time. "
                f"If it is one image, give `axes='{axes.replace('.', '')}'`.")  # fmt: skip
         return axes.replace("C", "T")

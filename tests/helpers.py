@@ -71,3 +71,13 @@ def persistent_walks(D, P, noise, cells=40, frames=60, seed=0):
 
 def tracks_in(folder):
     return {path.parent.name: path.read_bytes() for path in folder.glob("*/tracks.csv")}
+
+
+def outline_f1(found, true, overlap=0.5):
+    """Outlines match if their intersection over union exceeds `overlap`. Slivers of cells count neither way."""
+    both = pd.crosstab(found.ravel(), true.ravel())
+    union = both.sum(axis=1).to_numpy()[:, None] + both.sum().to_numpy() - both
+    hits = (both / union > overlap).drop(index=0, columns=0)
+    areas = both.sum(axis=1).drop(0), both.sum().drop(0)
+    ours, theirs = (area > 0.3 * areas[1].median() for area in areas)
+    return (hits.any(axis=1)[ours].sum() + hits.any()[theirs].sum()) / (ours.sum() + theirs.sum())

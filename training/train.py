@@ -1,38 +1,42 @@
-"""Train the bundled network: python training/train.py NUCLEI_FOLDER CHECKPOINT.pt [STEPS]"""
+"""Train a bundled network: python training/train.py nuclei|cells DATA START.onnx OUT.onnx STEPS [RATE]
+
+START.onnx gives the first weights, and may be narrower; "-" starts from scratch.
+OUT.onnx is written every 500 steps, and can be a START.
+"""
 
 import sys
 from pathlib import Path
 
 import numpy as np
 import torch
-from scenes import Scenes, Specimen, load
+from recipes import RECIPES
 from tiles import batches
 
-from cellmotion.network.architecture import Architecture
+from cellmotion.network.export import to_model, to_network
+from cellmotion.network.model import ModelCard, load_model
 from cellmotion.network.optimise import Schedule, optimise
 from cellmotion.network.unet import UNet
 
-STEPS = 80_000
-VALIDATION_EVERY = 10
+RATE = 2e-3
+REPORT_EVERY = 500
 
 
-def split(specimens: list[Specimen]) -> tuple[list[Specimen], list[Specimen]]:
-    """Every tenth image is left out of training, to choose the threshold on."""
-    return [one for k, one in enumerate(specimens) if k % VALIDATION_EVERY], specimens[::VALIDATION_EVERY]
-
-
-def main(folder: str, checkpoint: str, steps: str | int = STEPS) -> None:
-    torch.manual_seed(0)
-    specimens = split(load(Path(folder)))[0]
-    network = UNet(Architecture(), normalise=True)
-    source = batches(Scenes(specimens, np.random.default_rng(0)))
-    losses = []
-    for step, (spent, loss) in enumerate(optimise(network, source, Schedule(rate=3e-3, steps=int(steps))), 1):
+def main(name: str, data: str, start: str, out: str, steps: str, rate: str | float = RATE) -> None:
+    recipe, seed = RECIPES[name], int(steps)  # so that a further stage sees other scenes
+    torch.manual_seed(seed)
+    torch.set_flush_denormal(True)
+    network = UNet(recipe.architecture) if start == "-" else to_network(load_model(start), recipe.architecture)
+    source = batches(
+        recipe.scenes(Path(data), np.random.default_rng(seed)), recipe.tile, recipe.batch, recipe.architecture.outputs
+    )
+    card, losses = ModelCard(finds=name, network_diameter=recipe.scenes.diameter), []
+    schedule = Schedule(rate=float(rate), steps=int(steps), optimiser="muon")
+    for step, (_, loss) in enumerate(optimise(network, source, schedule), 1):
         losses.append(loss)
-        if step % 1000 == 0:
-            print(f"{spent:4.0%}  loss {np.mean(losses[-1000:]):.5f}", flush=True)
-            torch.save(network.state_dict(), checkpoint)
-    torch.save(network.state_dict(), checkpoint)
+        if step % REPORT_EVERY == 0:
+            print(f"step {step}  loss {np.mean(losses[-REPORT_EVERY:]):.4f}", flush=True)
+            to_model(network, card).save(out)
+    to_model(network, card).save(out)
 
 
 if __name__ == "__main__":

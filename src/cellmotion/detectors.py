@@ -2,10 +2,11 @@
 
 from cellmotion.detection.base import Detector, FrameDetections
 from cellmotion.detection.blob import Blob
+from cellmotion.detection.external import Cellpose, StarDist
 from cellmotion.detection.masks import Masks
 from cellmotion.detection.registry import DETECTORS
 from cellmotion.detection.unet import UNetDetector
 
-__all__ = ["Blob", "Detector", "FrameDetections", "Masks", "UNetDetector", "register"]
+__all__ = ["Blob", "Cellpose", "Detector", "FrameDetections", "Masks", "StarDist", "UNetDetector", "register"]
 
 register = DETECTORS.register

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import trackpy
-from helpers import misses, spots
+from helpers import misses, outline_f1, spots
 from scipy import ndimage
 
 import cellmotion as cm
@@ -61,3 +61,8 @@ def test_channels_are_combined_or_chosen_and_all_are_measured():
         misses(CENTRES[2:], cm.detect(np.stack([red, green]), axes="CYX", channel=1, detector="blob").position).max()
         < 0.3
     )
+
+
+def test_outlines_in_3d():
+    filmed = cm.synth(size=(40, 90, 90), diameter=14, count=14, frames=1, variety=0.3, seed=1)
+    assert outline_f1(cm.detect(filmed.movie).labels[0], filmed.masks[0]) > 0.85

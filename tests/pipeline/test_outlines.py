@@ -159,7 +159,7 @@ def test_relinking_keeps_the_outlines_and_leaves_out_those_of_dropped_tracks(fol
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"detector": "blob", "labels": "l.tif"}, "no outlines"),
+        ({"locate": "crocker-grier", "labels": "l.tif"}, "no outlines"),
         ({"detector": "masks", "labels": "masks.tif"}, "overwrite"),
     ],
 )

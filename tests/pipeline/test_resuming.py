@@ -77,7 +77,7 @@ def test_a_single_movie_is_kept_unless_fresh(design, tmp_path):
 
     (first, written), (again, kept) = run(), run()
     assert kept == written < run(fresh=True)[1]
-    pd.testing.assert_frame_equal(again.tracks.to_dataframe(), first.tracks.to_dataframe())
+    pd.testing.assert_frame_equal(again.tracks.to_dataframe(), first.tracks.to_dataframe(), check_dtype=False)
     pd.testing.assert_frame_equal(again.analysis.per_track, first.analysis.per_track)
 
 

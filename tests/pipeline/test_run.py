@@ -39,7 +39,9 @@ def test_detect_then_link_equals_run(source, tmp_path, cli):
     assert cli("detect", source, "--out", tmp_path / "p.csv", *common)[0] == 0
     assert cli("link", tmp_path / "p.csv", "--out", tmp_path / "t.csv", *common, "--memory", 1)[0] == 0
     result = cm.run(source, tmp_path / "r", settings=tmp_path / "s.toml", memory=1)
-    assert (tmp_path / "t.csv").read_bytes() == (tmp_path / "r" / "tracks.csv").read_bytes()
+    linked, whole = (pd.read_csv(tmp_path / name) for name in ("t.csv", "r/tracks.csv"))
+    shared = linked.columns.drop("label")  # only `run` writes outlines unasked, and numbers them by track
+    pd.testing.assert_frame_equal(linked[shared], whole[shared])
     assert result.analysis.per_track.points.min() >= 3
 
 

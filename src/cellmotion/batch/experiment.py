@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from cellmotion.batch.jobs import Job
 from cellmotion.core.display import Displayed
-from cellmotion.core.errors import InputError
+from cellmotion.core.errors import InputError, some
 from cellmotion.core.executor import Workers, as_executor, distributed_map, thread_count
-from cellmotion.core.notices import collect_notices, inform, notify
+from cellmotion.core.notices import alarm, collect_notices, inform, notify
 from cellmotion.core.progress import progress
 from cellmotion.pipeline.compare import compare
 from cellmotion.pipeline.results import ResultsFolder
@@ -50,7 +50,7 @@ class Experiment(Displayed):
     @property
     def summary(self) -> dict[str, Any]:
         counts = {"movies": len(self.movies), "already_done": sum(one.kept for one in self.movies)}
-        flags = {one.folder.name: "; ".join(one.flags) for one in self.movies if one.flags}
+        flags = {one.folder.name: "; ".join(one.warnings) for one in self.movies if one.warnings}
         troubles = {name: listed for name, listed in (("flagged", flags), ("failed", self.failures)) if listed}
         return counts | troubles | {"index": str(self.folder / "index.html")}
 
@@ -65,6 +65,11 @@ def run_experiment(
     table.insert(0, "file", [None if one.error else f"{one.folder.name}/{TRACKS}" for one in movies])
     folder.table("movies", table)
     with collect_notices() as notices:
+        if unread := [one.name for one in movies if one.is_unread]:
+            alarm(
+                f"the detector cannot make out the cells in {some(unread)}. Teach it these cells with `cm.train`, "
+                "and give the result as `model`."
+            )
         if table["condition"].nunique() > 1:
             try:
                 comparison = _compare(table, comparer, folder.path, thread_count(workers))

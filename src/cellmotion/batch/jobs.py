@@ -11,13 +11,14 @@ from cellmotion.batch.sources import ListedMovie
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
 from cellmotion.core.keywords import registries_of
-from cellmotion.core.notices import logger, muted, speaking_of
+from cellmotion.core.notices import alarms_among, logger, muted, speaking_of
 from cellmotion.pipeline.plan import Plan
 from cellmotion.pipeline.record import RECORD, read_record
 from cellmotion.pipeline.resuming import finished_record
 from cellmotion.pipeline.run import RunResult, run_movie
 from cellmotion.pipeline.run_settings import RunSettings
 from cellmotion.report.experiment import Outcome
+from cellmotion.study.design import overriding
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,7 @@ class Job:
         for registry, members in zip(registries_of(RunSettings), self.plug_ins, strict=True):
             for member in members:
                 registry.register(member)
-        own = self.movie.options
-        return Plan.of(
-            self.movie.source, self.options | ({"frame_times": None} if "frame_interval" in own else {}) | own
-        )
+        return Plan.of(self.movie.source, self.options | overriding(self.movie.options))
 
     def run(self) -> RunResult:
         return run_movie(self.plan(), self.folder, self.workers)
@@ -52,7 +50,8 @@ class Job:
         except Exception as error:
             logger.debug("The failure in full:", exc_info=True)
             return self.failure(error)
-        return replace(self._outcome(), summary=record["summary"], flags=record["flags"], kept=earlier is not None)
+        done = replace(self._outcome(), summary=record["summary"], flags=record["flags"], kept=earlier is not None)
+        return replace(done, is_unread=bool(alarms_among(record["notices"])))
 
     def failure(self, error: Exception) -> Outcome:
         reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

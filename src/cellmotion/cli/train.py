@@ -10,12 +10,15 @@ from cellmotion.pipeline.train import TrainSettings, picture_path, train
 def command(
     image: Annotated[str, argument("IMAGE", "A frame or a movie.")],
     points: Annotated[
-        Path, argument("POINTS", "Clicks (CSV, labelme, napari, Cell Counter, ImageJ ROI), labels or tracks.")
+        Path,
+        argument(
+            "POINTS", "Clicks (CSV, labelme, napari, Cell Counter, ImageJ), outlines (ROIs, labelme), labels or tracks."
+        ),
     ],
     out: OutFile,
     **options: Any,
 ) -> Summary:
-    """Click every nucleus in a frame, or in a region of it. Precision and recall are on clicks held out of training."""
+    """Click or outline each cell in a frame or a region. Precision and recall are on cells kept out of training."""
     card = train(image, points, out, **options).card
     if card.finds == "links":
         return {**card.scores, "model": str(out)}

@@ -2,12 +2,14 @@
 
 import logging
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_ALARM = "Do not trust these results: "
 
 logger = logging.getLogger("cellmotion")
 _collectors: ContextVar[tuple[list[str], ...]] = ContextVar("collectors", default=())
@@ -23,6 +25,15 @@ def notify(message: str) -> None:
     for notices in collectors:
         notices.append(message)
     logger.warning(_with_subject(message))
+
+
+def alarm(reason: str) -> None:
+    """A notice that every number is in doubt. Pages show it above all else."""
+    notify(_ALARM + reason)
+
+
+def alarms_among(notices: Iterable[str]) -> list[str]:
+    return [notice for notice in notices if notice.startswith(_ALARM)]
 
 
 def inform(message: str) -> None:

@@ -1,7 +1,8 @@
 """What every detector is."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import ClassVar, Self, cast
 
 import numpy as np
@@ -10,9 +11,14 @@ from cellmotion.core.columns import Column
 from cellmotion.core.executor import Workers
 from cellmotion.core.movie import Movie
 from cellmotion.core.settings import Algorithm
+from cellmotion.detection.filters import noise_level
+from cellmotion.detection.overlays import picture_in
 
 SAMPLE_FRAMES = 3
 """How many frames a detector looks at to estimate its settings."""
+
+_FURTHER_FRAMES = 30
+_BLOCK, _BEYOND_CHANCE = 6, 6  # pixels, and standard deviations
 
 CENTROIDS = cast(np.ndarray, None)
 
@@ -33,6 +39,9 @@ class FrameDetections:
         A label image of the frame's shape. `position` and `measured` are in ascending order of its values.
     probability : array, optional
         A map from 0 to 1, for `save_map`.
+    trust : float, optional
+        From 0 to 1: the share of the frame's cells that the detector believes it has right. Where that is under
+        0.65 in many frames, the user is told not to trust the results.
     """
 
     position: np.ndarray = CENTROIDS
@@ -40,6 +49,31 @@ class FrameDetections:
     radius: np.ndarray | float = 1.0
     labels: np.ndarray | None = None
     probability: np.ndarray | None = None
+    trust: float = 1.0
+
+
+def sampled(movie: Movie) -> list[np.ndarray]:
+    """The chosen channels of a few frames, as a detector will get them. Blank frames are passed over."""
+
+    def pictures(count: int) -> Iterator[np.ndarray]:
+        return (picture_in(movie.select(movie.read(frame))).channels for frame in movie.sample_frames(count))
+
+    first = list(pictures(SAMPLE_FRAMES))
+    shown = list(filter(_shows_something, first))
+    return shown or list(islice(filter(_shows_something, pictures(_FURTHER_FRAMES)), SAMPLE_FRAMES)) or first
+
+
+def _shows_something(channels: np.ndarray) -> bool:
+    """Whether the means of neighbouring blocks differ by more than noise would make them."""
+    rows, columns = (size // _BLOCK for size in channels.shape[-2:])
+    if min(rows, columns) < 2:
+        return True
+    for channel in channels:
+        blocks = channel[..., : rows * _BLOCK, : columns * _BLOCK].reshape(-1, rows, _BLOCK, columns, _BLOCK)
+        steps = np.diff(blocks.mean(axis=2, dtype=np.float32).mean(axis=-1))
+        if np.abs(steps).max() > _BEYOND_CHANCE * np.sqrt(2) / _BLOCK * noise_level(channel.astype(np.float32)):
+            return True
+    return False
 
 
 class Detector(Algorithm):
@@ -66,6 +100,7 @@ class Detector(Algorithm):
     def find(self, channels: np.ndarray, aspect: np.ndarray) -> FrameDetections:
         """The cells in a (channel, (z,) y, x) frame. `aspect` is each axis's pixel size over that of x.
 
+        The frame comes without its padding, so its size may vary.
         It may be called from several threads at once, or in another process.
         """
         raise NotImplementedError

@@ -9,13 +9,14 @@ from cellmotion.core.movie import Movie, combine
 from cellmotion.core.notices import inform
 from cellmotion.core.settings import setting
 from cellmotion.core.vectors import weighted_median
-from cellmotion.detection.base import SAMPLE_FRAMES, Detector, FrameDetections
+from cellmotion.detection.base import Detector, FrameDetections, sampled
 from cellmotion.detection.filters import along, box_taps, gaussian_taps, noise_level, separable
-from cellmotion.detection.peaks import centroids, local_maxima, strongest_apart
+from cellmotion.detection.peaks import centroids, local_maxima, rough_outlines, strongest_apart
 from cellmotion.detection.scale import estimate_diameter, objects_are_dark
 
 _DIAMETER_OF_NOTHING = 11.0
 _WINDOW = 1.2  # the window must hold the larger objects too, not only the typical one
+_REACH = 0.7  # diameters: the furthest that an outline lies from its centre
 _NOISE_MARGIN = 7.0  # standard deviations of the mass that noise alone gives
 _FAINTEST = 0.1  # of the typical object's mass
 
@@ -24,6 +25,7 @@ class Blob(Detector):
     """Round objects in 2D or 3D. Lengths are in pixels along x."""
 
     name = "blob"
+    gives_outlines = True
     diameter: float | None = setting(
         None, "Width of an object, in pixels. Default: estimated.", ge=3, le=1000, search=(5, 60)
     )
@@ -38,7 +40,7 @@ class Blob(Detector):
 
     def resolved(self, movie: Movie, workers: Workers) -> Self:
         open_questions = self.dark is None or self.diameter is None or self.min_mass is None
-        samples = movie.sample(SAMPLE_FRAMES) if open_questions else []
+        samples = sampled(movie) if open_questions else []
         images = [combine(channels) for channels in samples]
         dark = objects_are_dark(images, self.diameter or 8.0) if self.dark is None else self.dark
         diameter = self.diameter
@@ -60,6 +62,13 @@ class Blob(Detector):
         return blob
 
     def find(self, channels: np.ndarray, aspect: np.ndarray) -> FrameDetections:
+        assert self.diameter, "not resolved"
+        position, measured, passed = self.locate(channels, aspect)
+        labels, seen = rough_outlines(passed, position, _REACH * self.diameter / aspect)
+        return FrameDetections(position[seen], {name: values[seen] for name, values in measured.items()}, labels=labels)
+
+    def locate(self, channels: np.ndarray, aspect: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray]:
+        """The centres, their `mass` and `diameter`, and the band-passed image."""
         assert self.diameter and self.separation and self.smoothing and self.min_mass is not None, "not resolved"
         radii = np.maximum(self.diameter / 2 / aspect, 1).astype(int)
         passed, level = self._band_pass(channels, aspect)
@@ -73,9 +82,7 @@ class Blob(Detector):
         rank = mass + whole * mass.max(initial=0)
         keep[keep] = strongest_apart(position[keep] * aspect, rank[keep], self.separation)
         # A disk's radius of gyration is its diameter over 2.83.
-        return FrameDetections(
-            position[keep], {"mass": mass[keep], "diameter": 2.83 * size[keep]}, radius=self.diameter / 3
-        )
+        return position[keep], {"mass": mass[keep], "diameter": 2.83 * size[keep]}, passed
 
     def _band_pass(self, channels: np.ndarray, aspect: np.ndarray) -> tuple[np.ndarray, float]:
         """The blurred image above its local mean, and the brightness that 1 stands for in it.
@@ -106,11 +113,11 @@ class Blob(Detector):
         sigma = float(np.median([noise_level(image) for image in map(combine, samples)]))
         noise = sigma * np.random.default_rng(0).standard_normal((1, *shape.astype(int)), np.float32)
         noise = np.rint(noise + 128).clip(0, 255).astype(np.uint8) if _is_8_bit(samples[0]) else noise
-        null = self.replace(min_mass=0).find(noise, aspect).measured["mass"]
+        null = self.replace(min_mass=0).locate(noise, aspect)[1]["mass"]
         low, middle = np.quantile(null, [0.16, 0.5]) if len(null) else (0.0, 0.0)
         of_noise = middle + _NOISE_MARGIN * (middle - low)
         trial = self.replace(min_mass=of_noise)
-        found = ordered_map(lambda channels: trial.find(channels, aspect).measured["mass"], samples, workers)
+        found = ordered_map(lambda channels: trial.locate(channels, aspect)[1]["mass"], samples, workers)
         masses = np.sort(np.concatenate(list(found)))
         if not len(masses):
             return float(f"{of_noise:.4g}")

@@ -6,6 +6,8 @@ from cellmotion.core.kernel import kernel
 from cellmotion.core.neighbours import pairs_within
 
 _MOST_SHIFTS = 40
+_EDGE_LEVEL = 0.3  # of a band-passed disk's middle
+_SETTLED = 0.005  # pixels
 _SHIFT_THRESHOLD = 0.6  # over a half, so that a centre between two pixels does not hop for ever
 
 
@@ -34,9 +36,28 @@ def centroids(image: np.ndarray, starts: np.ndarray, radii: np.ndarray) -> tuple
     return result[:, 3 - image.ndim : 3], result[:, 3], result[:, 4]
 
 
+def summits(probability: np.ndarray, starts: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    """The tops of a 2D map's peaks, by mean shift in Gaussian windows. These lie on no grid, so favour no position."""
+    return _summits(np.ascontiguousarray(probability), np.array(starts, np.float64), np.asarray(sigmas, np.float64))
+
+
 def window_means(image: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """The mean pixel in an ellipsoid around each centre. `radii` has a row for each."""
     return _window_means(_volume(image), _three(np.rint(centres), 0), _three(np.maximum(radii, 1), 1))
+
+
+def rough_outlines(passed: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A label image around the peaks of a band-passed image, and a mask of the centres that have a label.
+
+    A pixel belongs to the nearest centre within `radii`, if it is as bright as the edge of a disk would be there.
+    """
+    pixels = np.rint(centres).astype(int).clip(0, np.array(passed.shape) - 1)
+    seen = np.zeros(len(centres), bool)
+    seen[np.unique(np.ravel_multi_index(tuple(pixels.T), passed.shape), return_index=True)[1]] = True
+    levels = _EDGE_LEVEL * window_means(passed, centres[seen], np.tile(radii / 4, (seen.sum(), 1)))
+    labels = _claimed(_volume(passed), _three(centres[seen], 0), _three(radii, 1), levels).reshape(passed.shape)
+    labels[*pixels[seen].T] = np.arange(1, seen.sum() + 1)
+    return labels, seen
 
 
 def strongest_apart(position: np.ndarray, strength: np.ndarray, separation: float) -> np.ndarray:
@@ -118,3 +139,47 @@ def _window_means(image: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> 
         sums = _moments(image, centres[n], radii[n])
         means[n] = sums[0] / sums[5]
     return means
+
+
+@kernel(fastmath=True)
+def _summits(probability: np.ndarray, centres: np.ndarray, sigmas: np.ndarray) -> np.ndarray:
+    height, width = probability.shape
+    across = np.empty(width)
+    for n in range(len(centres)):
+        cy, cx, reach = centres[n, 0], centres[n, 1], int(2.5 * sigmas[n]) + 1
+        rows = range(max(int(cy) - reach, 0), min(int(cy) + reach + 1, height))
+        columns = range(max(int(cx) - reach, 0), min(int(cx) + reach + 1, width))
+        for _ in range(_MOST_SHIFTS):
+            for x in columns:
+                across[x] = np.exp(-0.5 * ((x - cx) / sigmas[n]) ** 2)
+            mass, along_y, along_x = 1e-30, 0.0, 0.0
+            for y in rows:
+                down = np.exp(-0.5 * ((y - cy) / sigmas[n]) ** 2)
+                for x in columns:
+                    weight = probability[y, x] ** 3 * down * across[x]  # narrowed, so that no neighbour pulls
+                    mass, along_y, along_x = mass + weight, along_y + weight * (y - cy), along_x + weight * (x - cx)
+            cy, cx = cy + along_y / mass, cx + along_x / mass
+            if abs(along_y) + abs(along_x) < _SETTLED * mass:
+                break
+        centres[n, 0], centres[n, 1] = cy, cx
+    return centres
+
+
+@kernel(fastmath=True)
+def _claimed(image: np.ndarray, centres: np.ndarray, radii: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    labels = np.zeros(image.shape, np.int32)
+    depth, height, width = image.shape
+    rz, ry, rx = radii
+    for n in range(len(centres)):
+        cz, cy, cx = centres[n]
+        for z in range(max(int(cz - rz), 0), min(int(cz + rz) + 1, depth)):
+            for y in range(max(int(cy - ry), 0), min(int(cy + ry) + 1, height)):
+                for x in range(max(int(cx - rx), 0), min(int(cx + rx) + 1, width)):
+                    if image[z, y, x] > levels[n]:
+                        rival, other = 1.0, labels[z, y, x] - 1
+                        if other >= 0:
+                            oz, oy, ox = centres[other]
+                            rival = ((z - oz) / rz) ** 2 + ((y - oy) / ry) ** 2 + ((x - ox) / rx) ** 2
+                        if ((z - cz) / rz) ** 2 + ((y - cy) / ry) ** 2 + ((x - cx) / rx) ** 2 < rival:
+                            labels[z, y, x] = n + 1
+    return labels

@@ -17,8 +17,11 @@ from cellmotion.core.notices import notify
 from cellmotion.core.progress import progress
 from cellmotion.core.runs import Runs
 from cellmotion.detection.base import Detector, FrameDetections
+from cellmotion.detection.overlays import TruePicture, picture_in
 from cellmotion.detection.peaks import window_means
+from cellmotion.detection.trust import say_if_lost
 from cellmotion.measure.frame import channel_suffixes, measure_frame
+from cellmotion.network.prepare import resize
 
 _DECIMALS = 4  # of a position in pixels
 _EXACT_DIGITS, _ESTIMATED_DIGITS = 9, 6
@@ -35,6 +38,7 @@ class _Scanned:
     measured: dict[str, np.ndarray]
     labels: PackedFrame | None
     probability: np.ndarray | None
+    trust: float
 
 
 @dataclass(frozen=True)
@@ -48,22 +52,34 @@ class _Scanner:
 
     def __call__(self, pixels: Pixels) -> _Scanned:
         searched, channels = pixels
-        aspect = self.spacing / self.spacing[-1]
-        found = self.detector.find(searched, aspect)
-        runs = self._checked_outlines(found, searched.shape[1:])
+        picture = TruePicture.whole(searched) if self.detector.reads_masks else picture_in(searched)
+        aspect, shape = self.spacing / self.spacing[-1], picture.channels.shape[1:]
+        found = self.detector.find(picture.channels, aspect)
+        runs = self._checked_outlines(found, shape)
         position = runs.centroids if runs is not None and found.position is None else found.position
         position = np.reshape(position, (-1, len(aspect))) if not len(position) else np.asarray(position, float)
         counts = {len(position), *map(len, found.measured.values()), *([] if runs is None else [len(runs)])}
         if len(counts) > 1 or position.shape[1:] != aspect.shape:
             raise self._fault(f"must give a position in {len(aspect)}D and a value of each column for every cell")
         measured = {name: self._converted(name, np.asarray(values)) for name, values in found.measured.items()}
+        channels = {end: image[picture.region] for end, image in channels.items()}
         if runs is None:
             radii = np.broadcast_to(found.radius, len(position))[:, None] / aspect
             measured |= {f"intensity{end}": window_means(image, position, radii) for end, image in channels.items()}
         else:
             measured |= measure_frame(runs, channels, self.spacing, self.ring_width)
-        labels = None if found.labels is None else packed(np.asarray(found.labels))
-        return _Scanned(position, measured, labels, found.probability if self.keeps_map else None)
+        labels = found.labels
+        if not (seen := picture.shows(position)).all():
+            position, measured = position[seen], {name: values[seen] for name, values in measured.items()}
+            labels = None if runs is None else runs.painted(runs.values * seen)
+        probability = found.probability if self.keeps_map else None
+        return _Scanned(
+            position + [side.start for side in picture.region],
+            measured,
+            None if labels is None else packed(picture.in_frame(np.asarray(labels))),
+            None if probability is None else picture.in_frame(resize(probability, shape)),
+            found.trust,
+        )
 
     def _checked_outlines(self, found: FrameDetections, shape: tuple[int, ...]) -> Runs | None:
         if not isinstance(found, FrameDetections) or (found.position is None and found.labels is None):
@@ -102,17 +118,20 @@ def scan(
     spacing = movie.calibration.spacing(movie.ndim)
     scanner = _Scanner(detector, spacing, ring_width, on_map is not None)
     store = LabelStore(movie.uncropped_shape or movie.shape, movie.region) if detector.gives_outlines else None
-    positions, columns = [], []
+    positions, columns, trusts = [], [], []
     with within(movie.name):
         results = progress(_scanned_frames(scanner, movie, images, workers), "Detecting", len(movie))
         for found, frame in zip(results, movie.frames, strict=True):
             positions.append(found.position)
             columns.append(found.measured)
+            trusts.append(found.trust)
             if store is not None and found.labels is not None:
                 store.add(frame, found.labels)
             if on_map and found.probability is not None:
                 on_map(found.probability)
     counts = [len(position) for position in positions]
+    if not detector.reads_masks:
+        say_if_lost(movie, trusts, counts)
     if empty := [frame for frame, count in zip(movie.frames, counts, strict=True) if not count]:
         notify(f"{len(empty)} of the {len(movie)} frames of {movie.name} are empty: {some(empty, 12)}.")
     frames = np.repeat(movie.frames, counts)

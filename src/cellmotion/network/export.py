@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import torch
 
+from cellmotion.network.architecture import Architecture
 from cellmotion.network.model import CARD_KEY, UNSIGNED, Model, ModelCard, signed
 from cellmotion.network.quantise import quantised
 from cellmotion.network.unet import UNet
@@ -37,13 +38,21 @@ def with_card(content: bytes, card: ModelCard) -> Model:
     return Model(signed(graph.SerializeToString()), card)
 
 
-def to_network(model: Model, inputs: int) -> UNet:
-    """A trainable copy. A one-channel network given more channels starts by seeing their mean."""
-    network = UNet(model.card.architecture.replace(inputs=inputs))
+def to_network(model: Model, architecture: Architecture) -> UNet:
+    """A trainable copy, which may have more inputs or feature maps, and other outputs. At first it draws the same maps.
+
+    A one-channel network given more channels starts by seeing their mean.
+    """
+    network, before = UNet(architecture), model.card.architecture
     stored = {tensor.name: tensor for tensor in onnx.load_from_string(model.content).graph.initializer}
-    weights = {name: torch.tensor(onnx.numpy_helper.to_array(stored[name])) for name in network.state_dict()}
-    if inputs != model.card.architecture.inputs:
-        first = next(iter(network.state_dict()))
-        weights[first] = weights[first].sum(1, keepdim=True).repeat(1, inputs, 1, 1) / inputs
-    network.load_state_dict(weights)
+    for place, (name, weight) in enumerate(network.state_dict().items()):
+        old = torch.tensor(onnx.numpy_helper.to_array(stored[name]))
+        old = old[: len(weight)]
+        if place == 0 and architecture.inputs != before.inputs:
+            old = old.sum(1, keepdim=True).repeat(1, architecture.inputs, 1, 1) / architecture.inputs
+        # The first layer of a block on the way up takes two sets of feature maps, side by side.
+        sets = 2 if name.startswith("up") and name.endswith(".0.weight") else 1
+        weight[: len(old)] = 0
+        for part, old_part in zip(weight.chunk(sets, -3 * (sets - 1)), old.chunk(sets, -3 * (sets - 1)), strict=True):
+            part[tuple(map(slice, old_part.shape))] = old_part
     return network

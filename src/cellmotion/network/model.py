@@ -18,6 +18,7 @@ from cellmotion.core.files import PathLike, existing, write_bytes
 from cellmotion.core.settings import Settings
 from cellmotion.core.version import FORMAT_VERSION, refuse_newer
 from cellmotion.network.architecture import Architecture
+from cellmotion.network.maps import FLOW
 
 CARD_KEY = "cellmotion"
 MOST_BYTES = 500_000_000
@@ -29,13 +30,18 @@ class ModelCard(Settings):
     """What a model is for, and how its input is prepared."""
 
     format_version: int = FORMAT_VERSION
-    finds: Literal["nuclei", "links"] = "nuclei"
+    finds: Literal["nuclei", "cells", "links"] = "nuclei"
+    """Nuclei stand above their background. Whole cells may lie on both sides of it, and are prepared otherwise."""
     architecture: Architecture = Architecture()
     threshold: float = 0.5
+    merge_weights: tuple[float, ...] = ()
+    """Of the logistic regression that says whether two regions are one cell. Empty: those with a peak never are."""
+    score_weights: tuple[float, ...] = ()
+    """Of the logistic regression that gives a cell's score from its evidence. Empty: the score is the peak's height."""
     diameter: float | None = None
-    """The width of the nuclei that it learned from, in their own pixels; None for a general model."""
+    """The width of the cells that it learned from, in their own pixels; None for a general model."""
     network_diameter: float | None = None
-    """Frames are rescaled to make nuclei this wide; None for never."""
+    """Frames are rescaled to make cells this wide; None for never."""
     dark: bool | None = None
     locate: Literal["peaks", "crocker-grier"] = "peaks"
     tile: int = 1536
@@ -45,6 +51,10 @@ class ModelCard(Settings):
     """For links: the pixels between the samples of a crop."""
     trained_on: str = ""
     scores: dict[str, float] = {}  # noqa: RUF012
+
+    @property
+    def gives_outlines(self) -> bool:
+        return self.architecture.outputs >= FLOW.stop
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,7 +108,7 @@ def signed(content: bytes) -> bytes:
     return content.replace(UNSIGNED, b"sha256:" + hashlib.sha256(content).hexdigest().encode())
 
 
-@functools.lru_cache(maxsize=3)
+@functools.lru_cache(maxsize=6)
 def _session(content: bytes, threads: int) -> Any:
     import onnxruntime
 
@@ -111,8 +121,8 @@ def _session(content: bytes, threads: int) -> Any:
 
 
 @functools.cache
-def bundled_model() -> Model:
-    return Model.from_bytes(files("cellmotion.network").joinpath("nuclei.onnx").read_bytes(), "The bundled model")
+def bundled_model(finds: Literal["nuclei", "cells"]) -> Model:
+    return Model.from_bytes(files("cellmotion.network").joinpath(f"{finds}.onnx").read_bytes(), "The bundled model")
 
 
 def load_model(source: Model | PathLike, finds: str = "nuclei") -> Model:
@@ -123,7 +133,7 @@ def load_model(source: Model | PathLike, finds: str = "nuclei") -> Model:
     source : path or Model
         The .onnx file that `train` wrote.
     finds : {"nuclei", "links"}
-        What it must have been trained for.
+        What it must have been trained for. "nuclei" stands for any detector.
 
     Returns
     -------
@@ -138,7 +148,7 @@ def load_model(source: Model | PathLike, finds: str = "nuclei") -> Model:
         if not path.is_file() or path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is not a model file. Give the .onnx file that `cm.train` wrote.")
         source = Model.from_bytes(path.read_bytes(), str(path))
-    if source.card.finds != finds:
-        option = "`model`" if source.card.finds == "nuclei" else "`scorer_model`"
+    if (source.card.finds == "links") != (finds == "links"):
+        option = "`scorer_model`" if source.card.finds == "links" else "`model`"
         raise InputError(f"This model finds {source.card.finds}, not {finds}. Give it as {option}.")
     return source

@@ -42,6 +42,9 @@ class UNet(nn.Module):
         )
         self.up = nn.ModuleList(_block(2 * width, width, normalise) for width in widths[:-1])
         self.head = nn.Conv2d(widths[0], architecture.outputs * stem**2, 1)
+        for name, weight in self.named_parameters():
+            if name.startswith(("down", "up")) and weight.ndim == 4:  # He et al. (2015): signals keep their size
+                nn.init.kaiming_normal_(weight, nonlinearity="relu")
         nn.init.constant_(self.head.bias[: stem**2], _PRIOR_LOGIT)
 
     def forward(self, image: torch.Tensor) -> torch.Tensor:

@@ -1,7 +1,8 @@
-"""Reading what a detector is to learn from: clicks, or a label image."""
+"""Reading what a detector is to learn from: clicks, drawn outlines, or a label image."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,12 @@ import numpy as np
 
 from cellmotion.core import units
 from cellmotion.core.errors import InputError, some
-from cellmotion.core.files import is_path
+from cellmotion.core.files import existing, is_path
 from cellmotion.core.movie import Movie
 from cellmotion.core.runs import Runs
 from cellmotion.detection.learning.annotation import MOST_FRAMES, AnnotatedFrame
 from cellmotion.detection.masks import Masks
+from cellmotion.io.drawn_outlines import DrawnOutline, painted_outlines, read_drawn_outlines
 from cellmotion.io.movies.formats import is_image
 from cellmotion.io.movies.opening import single_movie
 from cellmotion.io.movies.options import MovieSettings
@@ -22,7 +24,11 @@ from cellmotion.io.tables.options import TableSettings
 
 
 def read_annotations(movie: Movie, source: Any, reading: MovieSettings, table: TableSettings) -> list[AnnotatedFrame]:
-    return _from_labels(movie, source, reading) if _is_label_image(source) else _from_clicks(movie, source, table)
+    if _is_label_image(source):
+        return _from_labels(movie, source, reading)
+    if is_path(source) and (outlines := read_drawn_outlines(existing(source))):
+        return _from_outlines(movie, outlines)
+    return _from_clicks(movie, source, table)
 
 
 def _is_label_image(points: Any) -> bool:
@@ -46,10 +52,34 @@ def _from_labels(movie: Movie, source: Any, reading: MovieSettings) -> list[Anno
     masks = single_movie(source, MovieSettings(roi=reading.roi, frames=reading.frames))
     if masks.shape != movie.shape:
         raise InputError(f"The labels have shape {masks.shape} and the image {movie.shape}. Give those of this image.")
+    return _outlined(movie, list(masks.frames), lambda frame: Masks().labels(masks.read(frame)))
+
+
+def _from_outlines(movie: Movie, outlines: list[DrawnOutline]) -> list[AnnotatedFrame]:
+    pages = 1 if movie.is_colour else len(movie.channels)
+    frames = [one.page // pages if one.frame is None else one.frame for one in outlines]
+    if len(movie) == 1 and len(set(frames)) == 1:
+        frames = [movie.frames[0]] * len(frames)
+    height, width = shape = movie.uncropped_shape or movie.shape
+    if outside := sum(bool((one.rings[0].min(axis=0) >= (width, height)).any()) for one in outlines):
+        raise InputError(
+            f"{outside} outlines lie outside the image, which is {width} wide and {height} high. "
+            "Check that they were drawn on this image."
+        )
+
+    def labels(frame: int) -> np.ndarray:
+        return painted_outlines([one for one, own in zip(outlines, frames, strict=True) if own == frame], shape)[
+            movie.region
+        ]
+
+    return _outlined(movie, sorted(set(frames)), labels)
+
+
+def _outlined(movie: Movie, frames: list[int], labels: Callable[[int], np.ndarray]) -> list[AnnotatedFrame]:
     examples = []
-    for frame, channels in _annotated(movie, list(masks.frames)):
-        if len(cells := Runs.of(Masks().labels(masks.read(frame)))):
-            examples.append(AnnotatedFrame(frame, channels, cells.centroids, 2 * np.sqrt(cells.counts / np.pi)))
+    for frame, channels in _annotated(movie, frames):
+        if len(cells := Runs.of(labels(frame))):
+            examples.append(AnnotatedFrame(frame, channels, cells.centroids, cells.numbered()))
     return examples
 
 

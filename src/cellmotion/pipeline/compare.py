@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike
-from cellmotion.core.notices import collect_notices
+from cellmotion.core.notices import alarms_among, collect_notices, notify
 from cellmotion.core.signatures import takes
 from cellmotion.pipeline.options import recorded
+from cellmotion.pipeline.record import earlier_record
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.run_settings import CompareSettings
 from cellmotion.report.comparison import comparison_page
 from cellmotion.study.comparison import Comparison
-from cellmotion.study.design import read_design
+from cellmotion.study.design import Entry, read_design
 from cellmotion.study.samples import load_samples
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ def compare(
     chosen = CompareSettings.of(options, settings)
     with collect_notices() as notices:
         entries = read_design(design)
+        _repeat_alarms(entries)
         result = chosen.comparer.compare(load_samples(entries, chosen.reading), workers)
     if out is not None:
         folder = ResultsFolder("compare", out, [design, *(entry.source for entry in entries)])
@@ -65,3 +68,10 @@ def compare(
         folder.report(comparison_page(result), notices, used := recorded(chosen, {"reference": result.conditions[0]}))
         folder.finish(used, notices=notices)
     return result
+
+
+def _repeat_alarms(entries: list[Entry]) -> None:
+    """Tracks from a movie that the detector could not read are no better in a comparison."""
+    for folder in dict.fromkeys(entry.source.parent for entry in entries if isinstance(entry.source, Path)):
+        for notice in alarms_among(earlier_record(folder).get("notices", ())):
+            notify(notice)

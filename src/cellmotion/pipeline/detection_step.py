@@ -24,7 +24,6 @@ from cellmotion.detection.scanning import scan
 from cellmotion.io.movies.opening import single_movie
 from cellmotion.io.movies.options import MovieSettings
 from cellmotion.io.movies.writing import movie_writer
-from cellmotion.network.prepare import resize
 
 
 def usual_detector(movie: Movie) -> dict[str, str]:
@@ -81,7 +80,7 @@ class DetectionStep(Settings):
         with movie_writer(self.save_map, movie) as write:
 
             def save(probability: np.ndarray) -> None:
-                write(np.rint(255 * resize(probability, movie.shape)).astype(np.uint8))
+                write(np.rint(255 * probability).astype(np.uint8))
 
             return scan(movie, resolved.chosen, workers, images, self.ring_width, save), resolved
 

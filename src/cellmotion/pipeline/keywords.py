@@ -127,7 +127,7 @@ class CrockerKeywords(OfCrockerSettings, OfCloudSettings, OfCalibrationSettings,
 
 class OfDetectionStep(TypedDict, total=False):
     detector: str | Detector | None
-    """One of unet, blob, masks, or a plug-in. Default: unet in 2D, and blob in 3D."""
+    """One of unet, blob, masks, cellpose, stardist, or a plug-in. Default: unet in 2D, and blob in 3D."""
     images: MovieLike | None
     """With masks: the movie in which to measure brightness."""
     ring_width: float | None
@@ -138,13 +138,17 @@ class OfDetectionStep(TypedDict, total=False):
 
 class OfDetectors(TypedDict, total=False):
     model: PathLike | Model | None
-    """(unet) A model from `cm.train`. Default: the bundled one, for fluorescent nuclei."""
+    """(unet) A model from `cm.train`. Default: a bundled one."""
+    look_for: Literal["nuclei", "cells"] | None
+    """(unet) nuclei, or cells for whole cells in any contrast. Default: judged from the images."""
     diameter: float | None
-    """(unet, blob) Width of an object, in pixels. Default: estimated."""
+    """(unet, blob, cellpose, stardist) Width of an object, in pixels. Default: estimated."""
     dark: bool | None
     """(unet, blob) Objects are darker than their background. Default: estimated."""
+    channel_weights: NumbersLike | None
+    """(unet) Look in the sum of the channels, weighted thus. Default: chosen, or equal with `channel`."""
     threshold: float | None
-    """(unet) Least score of a nucleus. Default: the model's own."""
+    """(unet) Least score of a cell. Default: the model's own."""
     locate: Literal["peaks", "crocker-grier"] | None
     """(unet) How points are read off the map: peaks or crocker-grier. Default: the model's own."""
     min_mass: float | None
@@ -159,6 +163,8 @@ class OfDetectors(TypedDict, total=False):
     """(masks) Objects of fewer pixels are left out. Default: 0."""
     patches: bool | None
     """(masks) Each connected patch is a cell, whatever its value. Default: in binary and class images."""
+    pretrained: str | None
+    """(cellpose, stardist) The name or path of one of the program's own models. Default: its usual one."""
 
 
 class OfDetectSettings(TypedDict, total=False):
@@ -472,12 +478,16 @@ class OfPopulation(TypedDict, total=False):
 
 
 class OfMicroscope(TypedDict, total=False):
+    contrast: Literal["nuclei"] | Literal["phase", "bright-field", "dic", "quantitative-phase", "cytoplasm"] | None
+    """nuclei, or whole cells in: phase, bright-field, dic, quantitative-phase or cytoplasm. Default: nuclei."""
+    cell_shape: Literal["round", "spread", "spindle", "sheet", "rod"] | None
+    """Of whole cells: round, spread, spindle, sheet or rod. Default: spread."""
     diameter: float | None
-    """Mean width of a nucleus, in pixels. Default: 16."""
+    """Mean width of a nucleus or cell, in pixels. Default: 16."""
     variety: float | None
-    """How much nuclei differ in shape, texture and brightness; 0 for not at all. Default: 1.0."""
+    """How much cells differ in shape, texture and brightness; 0 for not at all. Default: 1.0."""
     brightness: float | None
-    """Photons that a typical nucleus gives in a pixel. Default: 120."""
+    """Photons that a typical cell gives in a pixel; of transmitted light, a tenth of them. Default: 120."""
     background: float | None
     """Photons of background in a pixel. Default: 80."""
     read_noise: float | None
@@ -506,14 +516,14 @@ class OfTraining(TypedDict, total=False):
     recipe: str | None
     """One of default, jameson2021. Default: default."""
     diameter: float | None
-    """Width of a nucleus, in pixels. Default: estimated."""
+    """Width of a cell, in pixels. Default: estimated."""
     seed: int | None
     """Seed of the random choices. Default: 0."""
 
 
 class OfTrainSettings(TypedDict, total=False):
     target: Literal["nuclei", "links"] | None
-    """nuclei for the detector, or links for the unet scorer. Default: nuclei."""
+    """nuclei for the detector (of whole cells too), or links for the unet scorer. Default: nuclei."""
     masks: MovieLike | Sequence[MovieLike] | None
     """For links: the cells' masks. Default: the image, if it is masks, or disks."""
 

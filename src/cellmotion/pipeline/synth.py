@@ -55,7 +55,7 @@ def synth(
     workers: Workers = None,
     **options: Unpack[SynthKeywords],
 ) -> SyntheticMovie:
-    """A movie of nuclei, its masks and its true tracks.
+    """A movie of nuclei or whole cells, its masks and its true tracks.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""From an image and clicks to a model file."""
+"""From an image and clicks or outlines to a model file."""
 
 from __future__ import annotations
 
@@ -40,7 +40,9 @@ class TrainSettings(CommandSettings):
     command = "train"
 
     training: Training = group(Training)
-    target: Literal["nuclei", "links"] = setting("nuclei", "nuclei for the detector, or links for the unet scorer.")
+    target: Literal["nuclei", "links"] = setting(
+        "nuclei", "nuclei for the detector (of whole cells too), or links for the unet scorer."
+    )
     masks: Annotated[FileOrObject, Accepts("MovieLike | Sequence[MovieLike]")] = setting(
         None, "For links: the cells' masks. Default: the image, if it is masks, or disks."
     )
@@ -65,8 +67,8 @@ def train(
     image : Movie, path or array
         A frame or a movie.
     points : table, path or array
-        Clicks, an array of (y, x), or a label image. With `target="links"`, tracks. Several tracked movies come as
-        equal lists of `image`, `points` and `masks`.
+        Clicks, an array of (y, x), a label image, ImageJ ROIs or labelme polygons. With `target="links"`, tracks.
+        Several tracked movies come as equal lists of `image`, `points` and `masks`.
     out : path, optional
         The .onnx file to write. A picture of a detector's mistakes goes beside it.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cellmotion.core.movie import combine
 from cellmotion.core.tracks import Tracks
-from cellmotion.detection.learning.training import FrameErrors
+from cellmotion.detection.learning.checking import FrameErrors
 from cellmotion.network.model import ModelCard
 from cellmotion.plots.style import BLUE, GREEN, GREY, NEW_AXES, ORANGE, PURPLE, SKY, VERMILION, YELLOW, plot
 from cellmotion.plots.tracks import image_axes

@@ -23,9 +23,15 @@ class Outcome:
     replicate: str = ""
     summary: dict[str, Any] = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)
+    is_unread: bool = False
+    """Whether the detector could not make out its cells."""
     error: str | None = None
     kept: bool = False
     """Whether an earlier run had already done it."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return ["the detector cannot make out its cells"] * self.is_unread + self.flags
 
 
 def movies_table(movies: Sequence[Outcome]) -> pd.DataFrame:
@@ -37,7 +43,7 @@ def movies_table(movies: Sequence[Outcome]) -> pd.DataFrame:
         figures = {name: value for name, value in one.summary.items() if name not in ("movie", "report", "wound")}
         wound = one.summary.get("wound")
         figures |= {f"wound_{name}": value for name, value in wound.items()} if isinstance(wound, dict) else {}
-        return labels | {"flags": "; ".join(one.flags), "error": one.error} | figures
+        return labels | {"flags": "; ".join(one.warnings), "error": one.error} | figures
 
     return pd.DataFrame(map(row, movies))
 
@@ -45,7 +51,7 @@ def movies_table(movies: Sequence[Outcome]) -> pd.DataFrame:
 def index_page(title: str, movies: Sequence[Outcome], thumbnail: str, comparison: str | None) -> Page:
     """`thumbnail` is a file in each movie's folder, and `comparison` the folder of that, if there is one."""
     failed = [one for one in movies if one.error]
-    flagged = [one for one in movies if one.flags]
+    flagged = [one for one in movies if one.warnings]
     sections = []
     if comparison:
         link = PageLink("Open the comparison", f"{comparison}/report.html")
@@ -64,6 +70,7 @@ def _group(movie: Outcome) -> str:
 
 
 def _card(movie: Outcome, thumbnail: str) -> PageLink:
-    parts = [_group(movie), f"{movie.summary['frames']} frames", f"{movie.summary['tracks']:,} tracks"]
+    tracks = "" if movie.is_unread else f"{movie.summary['tracks']:,} tracks"
+    parts = [_group(movie), f"{movie.summary['frames']} frames", tracks]
     folder, text = movie.folder.name, " · ".join(filter(None, parts))
-    return PageLink(movie.name, f"{folder}/report.html", f"{folder}/{thumbnail}", text, movie.flags)
+    return PageLink(movie.name, f"{folder}/report.html", f"{folder}/{thumbnail}", text, movie.warnings)

@@ -9,6 +9,7 @@ from datetime import date
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
+from cellmotion.core.notices import alarms_among
 from cellmotion.core.readable import readable
 from cellmotion.core.spelling import as_options
 from cellmotion.core.version import __version__
@@ -91,7 +92,8 @@ def render_page(page: Page, svgs: Mapping[str, bytes], notices: list[str], setti
     return environment.from_string(str(asset("page.html"))).render(
         page=page,
         images={name: data_url(svg, "image/svg+xml") for name, svg in svgs.items()},
-        notices=notices,
+        alarms=(alarms := alarms_among(notices)),
+        notices=[notice for notice in notices if notice not in alarms],
         settings={name: value for name, value in settings.items() if name not in idle},
         asset=asset,
         version=__version__,

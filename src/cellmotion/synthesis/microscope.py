@@ -1,6 +1,7 @@
-"""Any tracks, filmed as fluorescent nuclei."""
+"""Any tracks, filmed as fluorescent nuclei or as whole cells."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from cellmotion.core.movie import Movie
 from cellmotion.core.parsing import Range
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import Tracks
+from cellmotion.synthesis.cell_shapes import CellShape
 from cellmotion.synthesis.nuclei import Nuclei, chromatin, paint
 from cellmotion.synthesis.optics import defocus, expose, illumination, smooth_field
+from cellmotion.synthesis.whole_cells import Contrast, Painter, cell_painter
 
 MOST_PIXELS = 2**28
 _CAMERA_OFFSET = 100
@@ -37,13 +40,19 @@ class SyntheticMovie(Displayed):
 
 
 class Microscope(Settings):
-    """How nuclei look, and what the optics and the camera add."""
+    """How the cells look, and what the optics and the camera add."""
 
-    diameter: float = setting(16, "Mean width of a nucleus, in pixels.", ge=2, le=500)
-    variety: float = setting(
-        1.0, "How much nuclei differ in shape, texture and brightness; 0 for not at all.", ge=0, le=3
+    contrast: Literal["nuclei"] | Contrast = setting(
+        "nuclei", "nuclei, or whole cells in: phase, bright-field, dic, quantitative-phase or cytoplasm."
     )
-    brightness: float = setting(120, "Photons that a typical nucleus gives in a pixel.", gt=0, le=1e6)
+    cell_shape: CellShape = setting("spread", "Of whole cells: round, spread, spindle, sheet or rod.")
+    diameter: float = setting(16, "Mean width of a nucleus or cell, in pixels.", ge=2, le=500)
+    variety: float = setting(
+        1.0, "How much cells differ in shape, texture and brightness; 0 for not at all.", ge=0, le=3
+    )
+    brightness: float = setting(
+        120, "Photons that a typical cell gives in a pixel; of transmitted light, a tenth of them.", gt=0, le=1e6
+    )
     background: float = setting(80, "Photons of background in a pixel.", ge=0, le=1e6)
     read_noise: float = setting(4, "Standard deviation of the camera's noise.", ge=0)
     uneven_light: float = setting(0.3, "Share of the light that is lost toward the corners.", ge=0, le=1)
@@ -60,21 +69,25 @@ class Microscope(Settings):
         jitter[:, -2:] = rng.normal(0, self.jitter, (len(frames), 2))
         position = truth.position + (jitter * spacing)[truth.frame - frames[0]]
         truth = replace(truth, position=position, detection=np.arange(len(truth)))
-        nuclei, textures, centres = self._nuclei(truth, rng), chromatin(rng), truth.pixels
+        paint_rows = self._painter(truth, shape, rng)
         light = illumination(shape, self.uneven_light, rng)
         haze = self.background * (1 + 0.08 * smooth_field(shape, 8 * self.diameter, rng))
         sway = np.sin(rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0.15, 0.3, len(frames))))
         blur = np.interp(sway, [-1, 1], self.focus)
         seeds, rows_in = rng.integers(2**63, size=len(frames)), truth.frame_rows()
 
+        is_fluorescent = self.contrast in ("nuclei", "cytoplasm")
+
         def painted(frame: int) -> tuple[np.ndarray, np.ndarray]:
             rows = rows_in.get(frame, np.zeros(0, int))
-            signal, labels = paint(shape, centres[rows], nuclei.take(rows), textures, spacing[0] / spacing[-1])
+            signal, labels = paint_rows(rows)
             return signal, np.r_[0, rows + 1].astype(np.uint16 if len(truth) < 2**16 else np.uint32)[labels]
 
         def image(frame: int) -> np.ndarray:
             k = frame - frames[0]
-            signal = defocus(painted(frame)[0], blur[k]) * (self.brightness * (1 - self.bleaching) ** k)
+            signal = defocus(painted(frame)[0], blur[k]) * (
+                self.brightness * (1 - self.bleaching * is_fluorescent) ** k
+            )
             counts = expose(light * (haze + signal), self.read_noise, np.random.default_rng(seeds[k]))
             return np.rint(counts + _CAMERA_OFFSET).clip(0, 2**16 - 1).astype(np.uint16)[None]
 
@@ -86,6 +99,15 @@ class Microscope(Settings):
         )
         masks = replace(movie, read=lambda frame: painted(frame)[1][None])
         return SyntheticMovie(movie, masks, replace(truth, calibration=movie.calibration))
+
+    def _painter(self, truth: Tracks, shape: tuple[int, ...], rng: np.random.Generator) -> Painter:
+        if self.contrast != "nuclei":
+            if truth.ndim != 2:
+                raise InputError("Whole cells are rendered in 2D only. Give a 2D `size`, or leave out `contrast`.")
+            return cell_painter(truth, shape, self.contrast, self.cell_shape, self.diameter, self.variety, rng)
+        nuclei, textures, centres = self._nuclei(truth, rng), chromatin(rng), truth.pixels
+        spacing = truth.calibration.spacing(truth.ndim)
+        return lambda rows: paint(shape, centres[rows], nuclei.take(rows), textures, spacing[0] / spacing[-1])
 
     def _placed(self, tracks: Tracks) -> tuple[Tracks, tuple[int, ...]]:
         """The tracks inside an image that starts at 0, and its shape."""

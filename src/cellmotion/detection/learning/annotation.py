@@ -6,6 +6,7 @@ import numpy as np
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.movie import combine
+from cellmotion.core.vectors import weighted_median
 
 FEWEST_CLICKS = 10
 MOST_FRAMES = 200
@@ -15,19 +16,19 @@ _SPOKES = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 
 @dataclass(frozen=True)
 class AnnotatedFrame:
-    """A (channel, y, x) frame and the centres of its nuclei, in pixels."""
+    """A (channel, y, x) frame and the centres of its cells, in pixels, with their outlines if those were drawn."""
 
     frame: int
     channels: np.ndarray
     clicks: np.ndarray
-    diameters: np.ndarray | None = None
+    labels: np.ndarray | None = None
 
 
 def check_clicks(examples: list[AnnotatedFrame]) -> None:
     count = sum(len(example.clicks) for example in examples)
     if count < FEWEST_CLICKS:
         raise InputError(
-            f"There are only {count} clicks. Click every nucleus in a region: at least {FEWEST_CLICKS}, better 100."
+            f"There are only {count} clicks. Click every cell in a region: at least {FEWEST_CLICKS}, better 100."
         )
     swap = "x and y seem to be swapped. x counts columns and y rows: swap them, or give `columns='x=y,y=x'`."
     for example in examples:
@@ -43,7 +44,7 @@ def check_clicks(examples: list[AnnotatedFrame]) -> None:
     if not any(_outside(example.clicks[:, ::-1], example.channels.shape[1:]).any() for example in examples):
         as_given, swapped = (_agreement(examples, order) for order in (1, -1))
         if swapped > max(5, 2 * as_given, 0.6 * np.sqrt(count)):  # four clicks in five agree
-            raise InputError(f"The clicks miss the nuclei: {swap}")
+            raise InputError(f"The clicks miss the cells: {swap}")
 
 
 def _outside(clicks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -80,8 +81,9 @@ def size_and_polarity(examples: list[AnnotatedFrame]) -> tuple[float, bool]:
     profile = np.mean(profiles / np.maximum(np.ptp(profiles, axis=1, keepdims=True), 1e-30), axis=0)
     slope = gaussian_filter1d(profile, 2, order=1, mode="nearest") / np.sqrt(radii)
     rim = int(np.argmax(np.abs(slope)))
-    if all(example.diameters is not None for example in examples):
-        return float(np.median(np.concatenate([e.diameters for e in examples]))), bool(slope[rim] > 0)
+    if areas := [np.bincount(e.labels[e.labels > 0]) for e in examples if e.labels is not None]:
+        widths = 2 * np.sqrt(np.concatenate(areas) / np.pi)
+        return weighted_median(widths, widths), bool(slope[rim] > 0)
     return float(max(2.2 * radii[rim], 5)), bool(slope[rim] > 0)
 
 

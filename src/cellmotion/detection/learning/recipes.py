@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cellmotion.network.architecture import Architecture
+from cellmotion.network.maps import UNIT_DIAMETER
 from cellmotion.network.model import ModelCard
-from cellmotion.network.targets import NETWORK_DIAMETER
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Recipe:
     """The learning rate from scratch."""
     variance: float | None = None
     """Of each target peak, in px²; None for a width that follows the diameter."""
-    optimiser: Literal["adamw", "sgd"] = "adamw"
+    optimiser: Literal["muon", "sgd"] = "muon"
     loss: Literal["cross-entropy", "mse"] = "cross-entropy"
     photometric: bool = True
     """Vary gain, noise and overlap as well as geometry and blur."""
@@ -25,7 +25,7 @@ class Recipe:
 
 
 RECIPES = {
-    "default": Recipe(ModelCard(network_diameter=NETWORK_DIAMETER), tile=96, batch=12, rate=3e-3),
+    "default": Recipe(ModelCard(network_diameter=UNIT_DIAMETER), tile=96, batch=8, rate=2e-3),
     "jameson2021": Recipe(
         ModelCard(
             architecture=Architecture(outputs=1, widths=(32, 64, 128, 256, 512), stem=1, transposed=True),

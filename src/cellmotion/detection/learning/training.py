@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -11,39 +11,35 @@ import numpy as np
 from pydantic import Field
 
 from cellmotion.core.errors import InputError
-from cellmotion.core.movie import combine
-from cellmotion.core.notices import inform
+from cellmotion.core.notices import inform, notify
 from cellmotion.core.paths import ModelInput
 from cellmotion.core.settings import Settings, setting
 from cellmotion.detection.base import FrameDetections
-from cellmotion.detection.learning.annotation import AnnotatedFrame, check_clicks, clicked_region, size_and_polarity
+from cellmotion.detection.learning.annotation import AnnotatedFrame, check_clicks
+from cellmotion.detection.learning.checking import (
+    THRESHOLDS,
+    FrameErrors,
+    best_threshold,
+    checked,
+    held_out_strip,
+    score_shift,
+    widened_region,
+)
+from cellmotion.detection.learning.frames import TrainingFrame
 from cellmotion.detection.learning.recipes import RECIPES, Recipe
-from cellmotion.detection.learning.tiles import Tiles, TrainingFrame
-from cellmotion.detection.mapping import find_nuclei, zoom_for
-from cellmotion.evaluation.points import Tally, match_points, middle_of_the_best
-from cellmotion.network.model import Model, ModelCard, bundled_model, load_model, require_training
-from cellmotion.network.prepare import flatten, rescale_points, resize, zoomed_shape
+from cellmotion.detection.learning.starting import Start
+from cellmotion.detection.learning.tiles import Tiles
+from cellmotion.detection.mapping import find_cells, zoom_for
+from cellmotion.network.maps import FLOW, PEAK
+from cellmotion.network.model import Model, ModelCard, load_model, require_training
 
 _USUAL_SECONDS = 60
 _NAMES_FIRST = Field(union_mode="left_to_right")
-_HELD_OUT = 0.15
 _FINE_TUNING_RATE = 4e-4
 _LOOK_AROUND = 0.3  # the share of the budget after which the network is asked what lies beyond the clicks
 _RANGE_BATCHES = 8
-_FEW_UNCLICKED = 0.15
-_THRESHOLDS = np.linspace(0.05, 0.8, 31)
-
-
-@dataclass(frozen=True)
-class FrameErrors:
-    """A frame with what the model finds in it, for a picture of its mistakes."""
-
-    example: AnnotatedFrame
-    right: np.ndarray
-    spurious: np.ndarray
-    missed: np.ndarray
-    held_out: np.ndarray
-    """A mask, at the network's scale."""
+_POOR_F1 = 0.7
+_ENOUGH_OUTLINES = 0.3  # of the clicked cells
 
 
 class Training(Settings):
@@ -55,7 +51,7 @@ class Training(Settings):
         None, "bundled, scratch, or a model file. Default: bundled, or scratch for jameson2021."
     )
     recipe: str = setting("default", f"One of {', '.join(RECIPES)}.")
-    diameter: float | None = setting(None, "Width of a nucleus, in pixels. Default: estimated.", ge=3, le=1000)
+    diameter: float | None = setting(None, "Width of a cell, in pixels. Default: estimated.", ge=3, le=1000)
     seed: int = setting(0, "Seed of the random choices.", ge=0)
 
     @property
@@ -72,152 +68,102 @@ class Training(Settings):
         from cellmotion.network.export import to_model, with_card
         from cellmotion.network.optimise import Schedule, optimise, starting_network, torch_threads
 
-        recipe, start = RECIPES[self.recipe], self._start()
-        diameter, dark = size_and_polarity(examples)
-        diameter = round(self.diameter or diameter, 1)
-        card = recipe.card.replace(diameter=diameter, dark=dark)
-        inform(f"Learning {'dark' if dark else 'bright'} nuclei about {diameter:g} px wide.")
-        examples = [_without_repeated_channels(example) for example in examples]
-        frames = [_training_frame(example, card, start, threads) for example in examples]
-        held_out = [_strip(frame) for frame in frames]
+        recipe, examples = RECIPES[self.recipe], [_without_repeated_channels(example) for example in examples]
+        start = self._start(examples, threads)
+        diameter, card = start.diameter, _card(recipe, start)
+        kind = "whole cells" if card.finds == "cells" else f"{'dark' if start.dark else 'bright'} nuclei"
+        inform(f"Learning {kind} about {diameter:g} px wide.")
+        frames = [TrainingFrame.of(example, card, start, threads) for example in examples]
+        shape = card.architecture.replace(inputs=len(examples[0].channels), outputs=self._outputs(frames))
+        card = card.replace(architecture=shape)
+        held_out = [held_out_strip(frame.centres, frame.known.shape) for frame in frames]
         regions = [frame.known for frame in frames]
         for frame, strip in zip(frames, held_out, strict=True):
             frame.known = frame.known & ~strip
 
         def found_by(model: Model) -> list[FrameDetections]:
             return [
-                find_nuclei(model, e.channels, diameter, dark, _THRESHOLDS[0], card.locate, threads) for e in examples
+                find_cells(model, e.channels, diameter, start.dark, THRESHOLDS[0], card.locate, threads)
+                for e in examples
             ]
 
-        architecture = card.architecture.replace(inputs=len(examples[0].channels))
-        tiles = Tiles(frames, recipe, diameter * zoom_for(card, diameter), dark, np.random.default_rng(self.seed))
+        tiles = Tiles(frames, recipe, card, diameter * zoom_for(card, diameter), np.random.default_rng(self.seed))
         with torch_threads(threads):
-            network = starting_network(architecture, start, self.seed)
+            network = starting_network(shape, start.model, self.seed, normalise=recipe.optimiser == "sgd")
             seconds, steps = self.budget
             left = seconds - (time.monotonic() - started) - _closing_seconds(recipe, frames)
-            rate = recipe.rate if start is None or recipe.optimiser == "sgd" else _FINE_TUNING_RATE
+            rate = recipe.rate if start.model is None or recipe.optimiser == "sgd" else _FINE_TUNING_RATE
             schedule = Schedule(rate, max(left, 0.2 * seconds), steps, optimiser=recipe.optimiser, loss=recipe.loss)
             looked = False
             for spent, _ in optimise(network, iter(tiles), schedule):
                 if spent > _LOOK_AROUND and not looked:
                     looked = True
                     for k, seen in enumerate(found_by(to_model(network, card))):
-                        regions[k] = _widened(regions[k], seen, examples[k], diameter)
+                        regions[k] = widened_region(regions[k], seen, examples[k], diameter)
                         frames[k].known = regions[k] & ~held_out[k]
             typical = (image for image, _, _ in islice(tiles, _RANGE_BATCHES))
             model = to_model(network, card, typical if recipe.in_integers else None)
+        if weights := card.score_weights:  # training has moved the peaks' heights
+            shift = score_shift(found_by(model), examples, regions, diameter)
+            model = Model(model.content, model.card.replace(score_weights=(round(weights[0] + shift, 3), *weights[1:])))
         found, tested = found_by(model), [region & strip for region, strip in zip(regions, held_out, strict=True)]
-        threshold, tally = _best_threshold(found, examples, tested, diameter)
+        threshold, tally = best_threshold(found, examples, tested, diameter)
         scores = {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1, "held_out_clicks": tally.true}
+        if not tally.f1 >= _POOR_F1:
+            notify(
+                "The model finds the held-out cells poorly. Check that the marks belong to this image and that no "
+                "cell among them was passed over, or train for longer."
+            )
+        marks = "clicks" if frames[0].is_clicked else "outlines"
         card = model.card.replace(
             threshold=threshold,
             scores={name: round(float(np.nan_to_num(value)), 4) for name, value in scores.items()},
-            trained_on=f"{sum(len(e.clicks) for e in examples)} clicks in {len(examples)} frames",
+            trained_on=f"{sum(len(e.clicks) for e in examples)} {marks} in {len(examples)} frames",
         )
-        checks = [_checked(found[k], e, regions[k], held_out[k], threshold, diameter) for k, e in enumerate(examples)]
+        checks = [checked(found[k], e, regions[k], held_out[k], threshold, diameter) for k, e in enumerate(examples)]
         return with_card(model.content, card), checks
 
-    def _start(self) -> Model | None:
-        start = self.start or ("bundled" if self.recipe == "default" else "scratch")
-        if start == "scratch":
-            return None
-        model = bundled_model() if start == "bundled" else load_model(start)
-        if model.card.architecture.replace(inputs=1) != RECIPES[self.recipe].card.architecture:
-            raise InputError(f"The starting model is not of the recipe {self.recipe}. Give `start='scratch'`.")
-        return model
+    def _start(self, examples: list[AnnotatedFrame], threads: int) -> Start:
+        name = self.start or ("bundled" if self.recipe == "default" else "scratch")
+        if name == "bundled":
+            start = Start.bundled(examples, self.diameter, threads)
+        else:
+            start = Start.given(None if name == "scratch" else load_model(name), examples, self.diameter)
+        if start.model is not None:
+            shape, wanted = start.model.card.architecture, RECIPES[self.recipe].card.architecture
+            if (shape.stem, shape.transposed) != (wanted.stem, wanted.transposed):
+                raise InputError(f"The starting model is not of the recipe {self.recipe}. Give `start='scratch'`.")
+            if shape.inputs not in (1, count := len(examples[0].channels)):
+                raise InputError(
+                    f"The starting model takes {shape.inputs} channels, not {count}. Choose them with `channel`."
+                )
+        return start
+
+    def _outputs(self, frames: list[TrainingFrame]) -> int:
+        if self.recipe != "default":
+            return RECIPES[self.recipe].card.architecture.outputs
+        if np.average([f.outlined for f in frames], weights=[len(f.centres) for f in frames]) >= _ENOUGH_OUTLINES:
+            return FLOW.stop
+        notify(
+            "Clicks do not show where these cells end, so the model will give centres and no outlines. "
+            "For outlines, give a label image or ROIs."
+        )
+        return PEAK + 1
+
+
+def _card(recipe: Recipe, start: Start) -> ModelCard:
+    card = recipe.card if start.model is None else start.model.card
+    return card.replace(diameter=start.diameter, dark=start.dark)
 
 
 def _without_repeated_channels(example: AnnotatedFrame) -> AnnotatedFrame:
     """Grey images are often saved as colour."""
-    grey = (example.channels == example.channels[0]).all()
-    return AnnotatedFrame(example.frame, example.channels[:1], example.clicks, example.diameters) if grey else example
-
-
-def _training_frame(example: AnnotatedFrame, card: ModelCard, start: Model | None, threads: int) -> TrainingFrame:
-    assert card.diameter and card.dark is not None
-    zoom, size = zoom_for(card, card.diameter), example.channels.shape[1:]
-    shape = zoomed_shape(size, zoom)
-    flat = [flatten(resize(channel, shape) * (-1 if card.dark else 1)) for channel in example.channels]
-    diameters = example.diameters
-    if diameters is None:  # clicks carry no size, so keep what the starting model knows of it
-        diameters = np.full(len(example.clicks), card.diameter)
-        if start is not None and start.card.architecture.inputs == 1:
-            seen = find_nuclei(start, combine(example.channels)[None], card.diameter, card.dark, 0.2, threads=threads)
-            found, clicked = match_points(seen.position, example.clicks, card.diameter / 2)
-            diameters[clicked] = seen.measured["diameter"][found]
-    centres = rescale_points(example.clicks, size, shape)
-    relative = np.array([image / np.float32(contrast) for image, contrast in flat])
-    return TrainingFrame(relative, centres, diameters * zoom, clicked_region(centres, shape, card.diameter * zoom))
+    return (
+        replace(example, channels=example.channels[:1]) if (example.channels == example.channels[0]).all() else example
+    )
 
 
 def _closing_seconds(recipe: Recipe, frames: list[TrainingFrame]) -> float:
     """About how long exporting, checking and drawing will take."""
     megapixels = sum(frame.known.size for frame in frames) / 1e6
-    return 1.5 + megapixels * (0.2 if recipe.card.architecture.stem > 1 else 2.5)
-
-
-def _strip(frame: TrainingFrame) -> np.ndarray:
-    """A mask of the band, across the longer side of the clicks, that is kept out of training."""
-    axis = int(np.argmax(np.ptp(frame.centres, axis=0)))
-    low, high = np.quantile(frame.centres[:, axis], [0.6, 0.6 + _HELD_OUT])
-    along = np.expand_dims(np.arange(frame.known.shape[axis]), 1 - axis)
-    return np.broadcast_to((along >= np.floor(low)) & (along <= np.ceil(high)), frame.known.shape)
-
-
-def _in(mask: np.ndarray, points: np.ndarray, example: AnnotatedFrame) -> np.ndarray:
-    place = np.rint(rescale_points(points, example.channels.shape[1:], mask.shape)).astype(int)
-    return np.asarray(mask[*np.clip(place, 0, np.array(mask.shape) - 1).T])
-
-
-def _widened(region: np.ndarray, found: FrameDetections, example: AnnotatedFrame, diameter: float) -> np.ndarray:
-    """If few cells lie beyond the clicks, the whole frame was annotated, and its empty parts are worth learning.
-
-    Whatever the network is sure of out there still stays unlearned.
-    """
-    score, beyond = found.measured["score"], ~_in(region, found.position, example)
-    at_clicks = score[match_points(found.position, example.clicks, diameter / 2)[0]]
-    if len(at_clicks) < len(example.clicks) / 2:
-        return region
-    cells = found.position[beyond & (score >= np.quantile(at_clicks, 0.1))]
-    if len(cells) > _FEW_UNCLICKED * len(example.clicks):
-        return region
-    widened, zoom = np.ones_like(region), len(region) / example.channels.shape[1]
-    for y, x in np.rint(cells * zoom).astype(int):
-        reach = int(diameter * zoom)
-        widened[max(y - reach, 0) : y + reach, max(x - reach, 0) : x + reach] = False
-    return np.asarray(widened | region)
-
-
-def _checked(
-    found: FrameDetections,
-    example: AnnotatedFrame,
-    region: np.ndarray,
-    held_out: np.ndarray,
-    threshold: float,
-    diameter: float,
-) -> FrameErrors:
-    points = found.position[found.measured["score"] >= threshold]
-    right, clicked = match_points(points, example.clicks, 0.6 * diameter)
-    spurious = np.delete(points, right, axis=0)
-    return FrameErrors(
-        example,
-        example.clicks[clicked],
-        spurious[_in(region, spurious, example)],
-        np.delete(example.clicks, clicked, axis=0),
-        held_out,
-    )
-
-
-def _best_threshold(
-    found: list[FrameDetections], examples: list[AnnotatedFrame], tested: list[np.ndarray], diameter: float
-) -> tuple[float, Tally]:
-    tallies = []
-    for threshold in _THRESHOLDS:
-        counts = np.zeros(3, int)
-        for one, example, mask in zip(found, examples, tested, strict=True):
-            check = _checked(one, example, mask, mask, threshold, diameter)
-            counts += [_in(mask, points, example).sum() for points in (check.right, check.spurious, check.missed)]
-        right, spurious, missed = counts.tolist()
-        tallies.append(Tally(right, right + spurious, right + missed))
-    best = middle_of_the_best(tallies)
-    return round(float(_THRESHOLDS[best]), 3), tallies[best]
+    return 1.5 + megapixels * (0.8 if recipe.card.architecture.stem > 1 else 2.5)

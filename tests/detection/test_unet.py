@@ -146,3 +146,9 @@ def test_the_thesiss_chain_as_a_preset(tmp_path):
     assert result.analysis.per_track.points.min() >= 10
     assert "drift_x" in result.tracks.measured
     assert '"max_distance": 20.0' in (tmp_path / "run.json").read_text()
+
+
+def test_a_dip_in_a_cells_score_changes_no_link():
+    table = cm.synth(frames=15, count=120, size=(200, 200), step=(1, 6)).truth.to_dataframe()[["frame", "y", "x"]]
+    score = 1 - np.random.default_rng(0).beta(0.2, 8, len(table))
+    assert np.array_equal(cm.link(table.assign(score=score)).detection, cm.link(table).detection)

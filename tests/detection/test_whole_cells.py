@@ -137,3 +137,9 @@ def test_the_ripples_of_an_empty_jpeg_and_a_wrong_diameter_are_not_trusted(tmp_p
     cm.detect(tmp_path / "a.jpg")
     cm.detect(cm.synth(diameter=28, size=(400, 400), count=40, frames=1).movie, diameter=110)
     assert caplog.text.count(ALARM) == 2
+
+
+def test_a_fucci_video_is_read_in_its_red_and_green(data, caplog):
+    caplog.set_level(logging.INFO)
+    assert 230 < len(cm.detect(data / "movies/melanoma", frames="50:51")) < 330
+    assert "in channels red and green." in caplog.text

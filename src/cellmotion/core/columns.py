@@ -59,6 +59,7 @@ _KNOWN_NAMES = {
     r"label|source_(label|track|id)": Column(role="id"),
     "volume": Column("volume", "size"),
     "area": Column("area", "size"),
+    "score": Column(),  # a probability, near 1 for most cells: its small dips say nothing of which cell is which
     "mass": Column("intensity", "size"),
     "diameter": Column("length", "size"),
     "perimeter|major_axis|minor_axis": Column("length", "shape"),

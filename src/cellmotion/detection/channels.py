@@ -17,6 +17,7 @@ _ALIKE = 0.97  # the correlation above which two channels are one picture, as in
 _LARGEST_SIDE = 40  # cell widths: how much of a frame the cells are counted in
 _NUCLEI_BONUS = 1.6  # nuclei are easier to tell apart and to follow, so they win unless they mark far fewer cells
 _FOCUS_WIDTH, _MOST_FOCI = 0.4, 30  # of a nucleus's width, and in a nucleus
+_LEAK = 0.12
 _MIXTURE_GAIN = 1.08  # a second channel must add this many cells to be worth its noise
 
 
@@ -57,7 +58,7 @@ def choose_channels(
 
     singles = sorted(map(tried, pictures), key=lambda choice: -choice.merit)
     nuclear = [choice for choice in singles if choice.sighting.kind == "bright nuclei" and choice.count]
-    foci = [id(one) for one in nuclear if any(_are_foci_in(one, other) for other in nuclear)]
+    foci = [id(one) for one in singles if any(_are_foci_in(one, other) for other in nuclear)]
     singles, nuclear = ([one for one in choices if id(one) not in foci] for choices in (singles, nuclear))
     if nuclear:
         best, *others = nuclear
@@ -71,8 +72,9 @@ def choose_channels(
 
 
 def _are_foci_in(spots: ChannelChoice, nuclei: ChannelChoice) -> bool:
-    """Far narrower than nuclei, and more of them, as foci of DNA damage or FISH spots are."""
-    is_narrow = spots.sighting.diameter < _FOCUS_WIDTH * nuclei.sighting.diameter
+    """Far narrower than nuclei, and more of them, as foci of DNA damage are. No whole cell is narrower at all."""
+    widest = _FOCUS_WIDTH if spots.sighting.finds == "nuclei" else 0.8
+    is_narrow = spots.sighting.diameter < widest * nuclei.sighting.diameter
     return is_narrow and spots.count > 1.2 * nuclei.count and nuclei.count > max(2, spots.count / _MOST_FOCI)
 
 
@@ -80,7 +82,11 @@ def _distinct_pictures(samples: list[np.ndarray]) -> list[np.ndarray]:
     """The weights of each channel that is not blank, with those that show the same picture averaged."""
     pixels = np.concatenate([sample[:, ::3, ::3].reshape(len(sample), -1) for sample in samples], axis=1)
     groups: list[list[int]] = []
-    for k in np.flatnonzero(pixels.max(axis=1) > pixels.min(axis=1)).tolist():
+    spread = pixels.std(axis=1, dtype=np.float64)
+    # Compression leaks a faint copy of the others into an empty channel of an 8-bit picture.
+    for k in np.flatnonzero(
+        spread > (_LEAK * spread.max() if pixels.dtype == np.uint8 and len(pixels) == 3 else 0)
+    ).tolist():
         twins = [group for group in groups if np.corrcoef(pixels[group[0]], pixels[k])[0, 1] > _ALIKE]
         if twins:
             twins[0].append(k)

@@ -21,10 +21,9 @@ _STARDIST_DIAMETER = 24.0  # px: typical of the nuclei that its model for fluore
 _one_at_a_time = threading.Lock()  # both use every core, or the GPU, for a single frame
 
 
-class Cellpose(Detector):
-    """Outlines by Cellpose 3 or 4 (Stringer et al. 2021). Lengths are in pixels."""
+class _OtherProgram(Detector):
+    """The settings that both have."""
 
-    name = "cellpose"
     gives_outlines = True
     pretrained: str | None = setting(
         None, "The name or path of one of the program's own models. Default: its usual one."
@@ -32,6 +31,12 @@ class Cellpose(Detector):
     diameter: float | None = setting(
         None, "Width of an object, in pixels. Default: estimated.", ge=3, le=1000, search=(5, 60)
     )
+
+
+class Cellpose(_OtherProgram):
+    """Outlines by Cellpose 3 or 4 (Stringer et al. 2021). Lengths are in pixels."""
+
+    name = "cellpose"
 
     def resolved(self, movie: Movie, workers: Workers) -> Self:
         _cellpose(self.pretrained)
@@ -44,18 +49,11 @@ class Cellpose(Detector):
         return FrameDetections(labels=np.reshape(labels, channels.shape[1:]))
 
 
-class StarDist(Detector):
+class StarDist(_OtherProgram):
     """Outlines of nuclei by StarDist (Schmidt et al. 2018). Lengths are in pixels."""
 
     name = "stardist"
     dimensions = (2,)
-    gives_outlines = True
-    pretrained: str | None = setting(
-        None, "The name or path of one of the program's own models. Default: its usual one."
-    )
-    diameter: float | None = setting(
-        None, "Width of an object, in pixels. Default: estimated.", ge=3, le=1000, search=(5, 60)
-    )
 
     def resolved(self, movie: Movie, workers: Workers) -> Self:
         _stardist(self.pretrained)

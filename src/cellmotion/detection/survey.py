@@ -62,18 +62,18 @@ def survey(
     """The best reading among `kinds`. A `diameter` that is given is kept."""
     if diameter is not None and len(kinds) == 1:
         return Sighting(next(iter(kinds)), diameter)
-    observer = _Observer([_Frame(image) for image in images], threads)
+    surveyor = _Surveyor([_Frame(image) for image in images], threads)
     if diameter is not None:
-        return replace(_best(observer.readings(diameter, kinds)), diameter=diameter)
-    ladder = observer.ladder()
-    best = _best([reading for width in _likely_widths(ladder, kinds) for reading in observer.readings(width, kinds)])
+        return replace(_best(surveyor.readings(diameter, kinds)), diameter=diameter)
+    ladder = surveyor.ladder()
+    best = _best([reading for width in _likely_widths(ladder, kinds) for reading in surveyor.readings(width, kinds)])
     if best.merit < _NO_MERIT:  # most likely an empty field
         return Sighting(next(iter(kinds)), _USUAL_WIDTH)
     if "dark nuclei" in kinds:
-        best = observer.nuclei_within(best, ladder)
+        best = surveyor.nuclei_within(best, ladder)
     for _ in range(3):
         if _apart(best.scaled_for, best.diameter) > _SETTLED:
-            best = observer.look(best.diameter, best.kind)
+            best = surveyor.look(best.diameter, best.kind)
     return replace(best, diameter=round(best.diameter, 1))
 
 
@@ -128,7 +128,7 @@ class _Frame:
 
 
 @dataclass(frozen=True)
-class _Observer:
+class _Surveyor:
     frames: list[_Frame]
     threads: int
 

@@ -164,28 +164,24 @@ class _Surveyor:
     def look(self, width: float, kind: Kind | None = None, side: float = _LATER_PATCH) -> Sighting:
         """What is seen with cells of this `width` at a network's own size: that for the `kind`, or for whole cells."""
         assumed = Sighting(kind or "bright cells", width)
-        model, widths, scores, logits, trusts, ovals = bundled_model(assumed.finds), [], [], [], [], []
+        model, seen, trusts = bundled_model(assumed.finds), [], []
         expected = model.card.network_diameter
         assert expected
         for frame in self.frames:
             patch = frame.busiest(width, side * (_SPARSE if assumed.dark else 1))
             brightness = relative(patch[None], assumed.finds, expected / width, assumed.dark)
             found = Candidates.of(model, compress(brightness, assumed.finds), self.threads)
-            widths.append(found.regions.width.clip(1) / expected)
-            scores.append(found.score)
-            ovals.append(are_free_ovals(found.regions))
-            logits.append(found.maps[KIND][:, *found.regions.summit.T])
+            seen.append(found)
             trusts.append(
                 trust(found, brightness, assumed.finds) * (frame.image.size / patch.size) ** _BEYOND_THE_PATCH
             )
-        ratio, score = np.concatenate(widths), np.concatenate(scores)
+        ratio = np.concatenate([one.regions.width for one in seen]).clip(1) / expected
+        score = np.concatenate([one.score for one in seen])
         votes = np.minimum(ratio, 1.5) * score**_SURE * np.exp(-0.5 * (np.log(ratio) / _AS_EXPECTED) ** 2)
-        merit = float(votes @ np.repeat(trusts, [len(one) for one in scores])) / len(self.frames)
+        merit = float(votes @ np.repeat(trusts, [len(one.score) for one in seen])) / len(self.frames)
         merit /= _SPARSE if assumed.dark and patch.size < frame.image.size else 1
         typical = width * weighted_median(ratio, score**2 * ratio) if score.any() else width
-        shares = (
-            {} if assumed.finds == "nuclei" else _shares(np.concatenate(logits, axis=1), votes, np.concatenate(ovals))
-        )
+        shares = {} if assumed.finds == "nuclei" else _shares(seen, votes)
         return Sighting(
             kind or max(KINDS, key=shares.__getitem__),
             float(np.clip(typical, _NARROWEST, _WIDEST)),
@@ -195,7 +191,9 @@ class _Surveyor:
         )
 
 
-def _shares(logits: np.ndarray, votes: np.ndarray, is_oval: np.ndarray) -> dict[Kind, float]:
+def _shares(seen: list[Candidates], votes: np.ndarray) -> dict[Kind, float]:
+    logits = np.concatenate([one.maps[KIND][:, *one.regions.summit.T] for one in seen], axis=1)
+    is_oval = np.concatenate([are_free_ovals(one.regions) for one in seen])
     odds = np.exp(logits.clip(-30, 30))
     counts = (odds / odds.sum(axis=0)) @ votes + 1e-9
     shares = dict(zip(KINDS, (counts / counts.sum()).tolist(), strict=True))

@@ -9,6 +9,7 @@ from cellmotion.core.movie import Movie
 from cellmotion.core.notices import alarm, notify
 from cellmotion.detection.candidates import Candidates
 from cellmotion.detection.filters import noise_level
+from cellmotion.network.prepare import block_means
 
 LEAST_TRUST = 0.65
 _MISSED = 0.5  # the chance that what looks like cells, and has no outline, is cells
@@ -30,12 +31,13 @@ def trust(found: Candidates, brightness: np.ndarray, finds: str) -> float:
     from scipy import ndimage
 
     image = brightness[:, ::_EVERY, ::_EVERY].mean(axis=0)
-    covered = _block_means(found.regions.basins[::_EVERY, ::_EVERY] > 0)
+    covered = block_means(found.regions.basins[::_EVERY, ::_EVERY] > 0, _BLOCK)
     if not (covered > 0.5).any():
         return 1.0
     fine, coarse = (ndimage.uniform_filter(image, size, mode="nearest") for size in _BANDS[finds])
     # Nuclei are brighter than their surroundings. Whole cells may be as bright, and differ from them by texture.
-    strength = _block_means(fine - coarse) if finds == "nuclei" else np.sqrt(_block_means((fine - coarse) ** 2))
+    detail = fine - coarse
+    strength = block_means(detail, _BLOCK) if finds == "nuclei" else np.sqrt(block_means(detail**2, _BLOCK))
     typical = float(np.median(strength[covered > 0.5]))
     least = max(_AS_STRONG[0] * typical, _ABOVE_NOISE[finds] * noise_level(image))
     like_cells = (strength > least) & (strength < _AS_STRONG[1] * typical)
@@ -43,12 +45,6 @@ def trust(found: Candidates, brightness: np.ndarray, finds: str) -> float:
     missed_area = _MISSED * missed.sum() * (_EVERY * _BLOCK) ** 2
     area = found.regions.area * (found.score > 0)
     return float((area @ found.score**2 + _BENEFIT) / (area.sum() + missed_area + _BENEFIT))
-
-
-def _block_means(image: np.ndarray) -> np.ndarray:
-    from PIL import Image
-
-    return np.asarray(Image.fromarray(np.ascontiguousarray(image, np.float32)).reduce(_BLOCK))
 
 
 def say_if_lost(movie: Movie, trusts: list[float], counts: list[int]) -> None:

@@ -47,10 +47,9 @@ def flatten(image: np.ndarray) -> tuple[np.ndarray, float]:
 
     Neither depends on how much of the image is empty, as percentiles would.
     """
-    from PIL import Image
     from scipy import ndimage
 
-    coarse = np.asarray(Image.fromarray(image).reduce(_BLOCK))
+    coarse = block_means(image, _BLOCK)
     coarse = ndimage.uniform_filter(coarse, 3, mode="nearest") * 0.5 + coarse * 0.5
     floor = ndimage.grey_opening(coarse, _BACKGROUND_BLOCKS, mode="nearest")
     height = coarse - floor
@@ -86,20 +85,26 @@ def relief(image: np.ndarray) -> tuple[np.ndarray, float]:
 
     The contrast is the median over the blocks that stand out, each counted once, so glaring objects do not raise it.
     """
-    from PIL import Image
     from scipy import ndimage
 
-    coarse = np.asarray(Image.fromarray(image).reduce(_RELIEF_BLOCK))
+    coarse = block_means(image, _RELIEF_BLOCK)
     # A median, unlike a blur, leaves no shadow around a bright object and follows the edge of a well.
     level = ndimage.median_filter(ndimage.median_filter(coarse, (1, 11), mode="nearest"), (11, 1), mode="nearest")
     flat = image - _enlarged(ndimage.uniform_filter(level, 3, mode="nearest"), _RELIEF_BLOCK, image.shape)
-    detail = np.asarray(Image.fromarray(flat).reduce(2))
-    strength = np.sqrt(np.asarray(Image.fromarray(detail * detail).reduce(_RELIEF_BLOCK // 2))).ravel()
+    detail = block_means(flat, 2)
+    strength = np.sqrt(block_means(detail * detail, _RELIEF_BLOCK // 2)).ravel()
     strength = strength[strength > 1e-5 * float(np.abs(level).max())]
     if not len(strength):
         return flat, max(1e-5 * float(np.abs(level).max()), 1e-30)
     standing_out = np.clip(strength / np.quantile(strength, 0.15) - 2, 0, 2)
     return flat, weighted_median(strength, standing_out + _PLAIN_BLOCK)
+
+
+def block_means(image: np.ndarray, block: int) -> np.ndarray:
+    """Of a 2D image. The last blocks may be smaller."""
+    from PIL import Image
+
+    return np.asarray(Image.fromarray(np.ascontiguousarray(image, np.float32)).reduce(block))
 
 
 def _enlarged(coarse: np.ndarray, block: int, shape: tuple[int, ...]) -> np.ndarray:

@@ -26,6 +26,11 @@ def auto_accuracy():
     for least in 0, *SURE:
         tracks = {name: cm.link(neutrophils.points(name), min_confidence=least) for name in neutrophils.names()}
         figures(f"neutrophils, confidence {least}", neutrophils.scores(tracks))
+    for linker in "auto", "viterbi-mlt", "feature-weighted":
+        tracks = {
+            n: cm.link(neutrophils.points(n), masks=neutrophils.masks(n), linker=linker) for n in neutrophils.names()
+        }
+        figures(f"neutrophils with masks, {linker}", neutrophils.scores(tracks))
     truth = cm.synth(size=(120, 250, 250), count=400, frames=30, step=(2, 9), mitosis=0.015).truth
     table = truth.to_dataframe()[["frame", "z", "y", "x"]]
     for linker in "auto", "crocker-grier":
@@ -36,7 +41,7 @@ def auto_accuracy():
 def from_pixels():
     """the bundled detector, then auto; the peers have 11.6 and 35.6 link errors"""
     for name, diameter in DIAMETERS.items():
-        tracks = cm.link(cm.detect(composite(name) / "movie.tif")).to_dataframe()
+        tracks = cm.link(cm.detect(movie := composite(name) / "movie.tif"), images=movie).to_dataframe()
         figures(name, yardstick().movie(tracks, pd.read_csv(composite(name) / "truth.csv"), diameter / 2))
 
 
@@ -49,7 +54,7 @@ def auto_speed():
     theirs = seconds(lambda: peer.predict_dataframe(table, ["y", "x"], "frame"))
     versus("32 frames", seconds(lambda: cm.link(table, workers=1)), "laptrack", theirs)
     with tempfile.TemporaryDirectory() as scratch:
-        for frames in 128, 1280:
+        for frames in 128, 556:  # the second is a million points
             crowd(frames).to_csv(Path(scratch) / "points.csv", index=False)
             wall, peak = command("link", Path(scratch) / "points.csv", "--out", Path(scratch) / "tracks.csv")
             figures(f"{frames} frames, command line", {"seconds": wall, "MB": peak})

@@ -30,6 +30,7 @@ from cellmotion.core.aliases import MovieLike, NumbersLike, PointsLike, RangesLi
 from cellmotion.core.files import PathLike
 from cellmotion.detection.base import Detector
 from cellmotion.io.keywords import {from_below}
+from cellmotion.linking.auto.model import LinkModel
 from cellmotion.linking.base import Linker
 from cellmotion.linking.scorers.base import Scorer
 from cellmotion.network.model import Model

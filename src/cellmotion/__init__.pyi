@@ -34,6 +34,7 @@ from .io.movies.opening import open_movie as open_movie
 from .io.reading import read_points as read_points
 from .io.reading import read_tracks as read_tracks
 from .io.writing import write_tracks as write_tracks
+from .linking.auto.model import LinkModel as LinkModel
 from .motion.diffusion import MsdFit as MsdFit
 from .motion.wound.healing import Wound as Wound
 from .network.model import Model as Model

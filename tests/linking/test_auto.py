@@ -2,11 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import links_of, points, walkers, yardstick
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import cellmotion as cm
 from cellmotion.core.neighbours import nearest_distances
+from cellmotion.linking.auto import inference, learning
+from cellmotion.linking.evidence import Evidence
 from cellmotion.linking.linkers.auto import Auto
-from cellmotion.linking.scorers.base import Evidence
 
 CULTURE = {"frames": 30, "size": (400, 500), "count": 130, "step": (1, 6), "apoptosis": 0, "jitter": 0}
 
@@ -65,7 +68,7 @@ def outcomes(tracks):
 
 
 @pytest.mark.parametrize(
-    ("given", "outcome", "change"),
+    ("override", "outcome", "change"),
     [
         ({"step": 0.3}, "links", -1),
         ({"step": 40}, "doubt", 1),
@@ -79,13 +82,13 @@ def outcomes(tracks):
     ],
     ids=str,
 )
-def test_overriding_a_learned_value_changes_the_tracks_as_it_should(given, outcome, change):
+def test_overriding_a_learned_value_changes_the_tracks_as_it_should(override, outcome, change):
     truth, table = culture(mitosis=0.02, frames=10, size=(250, 250))
     area = np.random.default_rng(0).lognormal(5, 0.5, truth.track.max() + 1)[truth.track]
     table = table.assign(area=area * np.random.default_rng(1).lognormal(0, 0.05, len(table))).sample(
         frac=0.95, random_state=0
     )
-    before, after = (outcomes(cm.link(table, **options))[outcome] for options in ({}, given))
+    before, after = (outcomes(cm.link(table, **options))[outcome] for options in ({}, override))
     assert change * (after - before) > 0.1 * before
 
 
@@ -207,3 +210,146 @@ def test_it_beats_the_tuned_peers(data, name, peer):
     scores = yardstick(data).links(tracks, pd.read_csv(data / "linking" / f"{name}.truth.csv"))
     assert scores["link_errors"] < peer
     assert scores["skill"] > 0.3
+
+
+def mixture(resting, moving, rest_step, move_step, side, frames=20, missing=0.0, seed=0):
+    fast = walkers(moving, frames, move_step, side, missing, seed=seed + 1)
+    slow = walkers(resting, frames, rest_step, side, missing, seed=seed)
+    both = pd.concat([slow, fast.assign(cell_number=fast.cell_number + resting)], ignore_index=True)
+    return both.assign(id=both.index)
+
+
+def errors(table, **options):
+    true = links_of(table.assign(track=table.cell_number))
+    return 100 * len(links_of(cm.link(table[["id", "frame", "y", "x"]], **options)) ^ true) / len(true)
+
+
+@pytest.mark.parametrize("jitter", [0, 0.1])
+def test_ten_cells_that_move_among_forty_at_rest(jitter):
+    rng, rows = np.random.default_rng(0), []
+    for cell in range(50):
+        heading = np.cumsum(rng.normal(0, 0.6, 40))
+        path = np.cumsum(np.c_[np.sin(heading), np.cos(heading)], axis=0) * 6 * (cell % 5 == 0)
+        path += 500 * np.array(divmod(cell, 8)) + rng.normal(0, jitter, (40, 2))
+        rows += [(frame, *place) for frame, place in enumerate(path)]
+    assert np.diff(cm.link(points(rows)).starts).tolist() == [40] * 50
+
+
+def test_a_tenth_of_the_points_is_thirty_times_as_fast():
+    table = mixture(270, 30, 0.3 / 1.25, 10 / 1.25, side=900)
+    fast = table[table.cell_number >= 270]
+    true = links_of(fast.assign(track=fast.cell_number))
+    assert len(links_of(cm.link(table)) & true) > 0.95 * len(true)
+    values = learned(table)
+    assert [values["moving_step"], values["moving_share"]] == pytest.approx([9.4, 0.1], rel=0.15)
+
+
+def test_a_cell_may_switch_between_resting_and_moving():
+    rng = np.random.default_rng(0)
+    moves = np.cumsum(rng.random((40, 60)) < 0.1, axis=0) % 4 == 1
+    position = np.cumsum(rng.normal(size=(40, 60, 2)) * np.where(moves, 6, 0.2)[..., None], axis=0)
+    position += 150 * np.column_stack(np.divmod(np.arange(60), 8))
+    table = points(np.c_[np.repeat(np.arange(40), 60), position.reshape(-1, 2)], cell_number=np.tile(range(60), 40))
+    assert errors(table.assign(id=table.index)) < 0.5
+
+
+def test_rounded_coordinates_give_whole_tracks():
+    table = walkers(cells=30, frames=30, step=0.25, side=10).assign(x=lambda t: t.x + 40 * t.cell_number)
+    assert errors(table.assign(y=table.y.round(), x=table.x.round())) == 0
+
+
+@pytest.mark.parametrize("others", [0, 25])
+def test_a_cell_that_is_seen_only_in_some_frames_is_one_track(others):
+    table = walkers(cells=others + 1, frames=40, side=10).assign(x=lambda t: t.x + 80 * t.cell_number)
+    seen = [0, 1, 2, 5, 6, 12, 13, 15, 21, 22, 23, 30, 32, 38, 39]
+    assert errors(table[(table.cell_number != others // 2) | table.frame.isin(seen)]) == 0
+
+
+@pytest.mark.parametrize(("cells", "step", "missing"), [(100, 6, 0), (100, 20, 0.05), (500, 2, 0.1), (500, 6, 0)])
+def test_crowded_walkers_never_divide(cells, step, missing):
+    table = walkers(cells, 10, step, missing=missing)
+    assert not cm.link(table[table.x.between(20, 180)]).mothers
+
+
+@settings(max_examples=8)
+@given(
+    st.integers(20, 120), st.floats(0, 0.5), st.floats(1, 25), st.floats(0.02, 0.25), st.sampled_from([0, 0.05, 0.15])
+)
+def test_it_is_never_clearly_worse_than_the_best_crocker_grier(cells, share, ratio, crowding, missing):
+    step = crowding * 300 / np.sqrt(cells)
+    table = mixture(cells, round(share * cells), step / ratio, step, side=300, frames=12, missing=missing)
+    reaches = [k * scale for k in (2, 3, 4, 6) for scale in (step, step / ratio)]
+    best = min(errors(table, linker="crocker-grier", max_distance=r, memory=m) for r in reaches for m in (0, 1, 3))
+    assert errors(table) <= 1.25 * best + 2
+
+
+def test_a_link_that_the_users_matrices_score_0_is_never_made():
+    matrices = [np.ones((2, 2)) for _ in range(5)]
+    matrices[2][0, 0] = 0
+    assert (4, 6) in links_of(cm.link(TWO_LANES))
+    assert (4, 6) not in links_of(cm.link(TWO_LANES, scores=matrices))
+
+
+def test_windows_agree_with_the_whole_movie(monkeypatch, tmp_path):
+    truth, table = culture(mitosis=0.01, frames=40)
+    table = table.sample(frac=0.96, random_state=0)
+    whole = links_of(cm.link(table, save_link_model=tmp_path / "model.json"))
+    unbroken = links_of(cm.link(table, link_model=tmp_path / "model.json"))
+    monkeypatch.setattr(inference, "WINDOW", 1000)
+    one, three = (cm.link(table, link_model=tmp_path / "model.json", workers=workers) for workers in (1, 3))
+    pd.testing.assert_frame_equal(one.to_dataframe(), three.to_dataframe())
+    assert len(links_of(one) ^ unbroken) < 0.002 * len(whole)
+    assert len(links_of(one) ^ whole) < 0.006 * len(whole)
+    monkeypatch.setattr(learning, "_MOST_TO_LEARN_WHOLE", 0)
+    monkeypatch.setattr(learning, "_SAMPLE", len(truth) // 2)
+    assert len(links_of(cm.link(table)) ^ whole) < 0.01 * len(whole)
+
+
+def test_a_saved_model_teaches_a_movie_that_is_too_small_to_learn_from(tmp_path):
+    fast = {"mitosis": 0, "turn": (0, 10), "step": 25, "diameter": 4, "size": (900, 900)}
+    cm.link(culture(**fast, count=100)[1], save_link_model=tmp_path / "model.json")
+    model = cm.LinkModel.load(tmp_path / "model.json")
+    assert model.factors.motion.typical * model.unit == pytest.approx(25, rel=0.05)
+    lanes = points([(f, 25.0 * f, 14.0 * lane) for f in range(4) for lane in (0, 1)])
+    assert len(links_of(cm.link(lanes, link_model=model))) == 6
+    model.save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == (tmp_path / "model.json").read_text()
+
+
+def test_a_model_of_another_kind_of_movie_is_refused(tmp_path):
+    table, path = walkers().assign(area=lambda t: 50.0 + t.cell_number), tmp_path / "model.json"
+    cm.link(table, save_link_model=path)
+    for other, options, message in [
+        (walkers(ndim=3), {}, "is 2D and the points are 3D"),
+        (table, {"pixel_size": 0.5}, "Calibrate both alike"),
+        (table[table.frame % 3 == 0], {}, "these are 3 apart"),
+        (table.drop(columns="area"), {}, "no column of numbers 'area'"),
+    ]:
+        with pytest.raises(cm.InputError, match=message):
+            cm.link(other, link_model=path, **options)
+    for text in "[]", path.read_text()[:500], path.read_text().replace('"unit"', '"other"'):
+        path.write_text(text)
+        with pytest.raises(cm.InputError, match=r"link_model\.json of a run"):
+            cm.link(table, link_model=path)
+
+
+def test_every_track_says_why_it_starts_and_ends():
+    truth, table = culture(mitosis=0.015)
+    tracks = cm.link(table.sample(frac=0.97, random_state=0))
+    for own in tracks, cm.link(table, min_confidence=0.99):
+        rows = own.to_dataframe()
+        first, last = (rows.drop_duplicates("track", keep=end) for end in ("first", "last"))
+        assert ((first.origin == "division") == first.parent.notna()).all()
+        assert ((last.fate == "division") == last.track.isin(first.parent)).all()
+        assert ((first.origin == "first frame") == (first.frame == 0)).all()
+        assert ((last.fate == "last frame") == (last.frame == truth.frame.max())).all()
+        assert (rows.fate != "").sum() == (rows.origin != "").sum() == len(first)
+        assert last.fate_confidence.between(0, 1).all()
+        assert first.origin_confidence.between(0, 1).all()
+
+
+def test_a_short_track_inside_a_lineage_stays():
+    lineage = [(f, 50, 50) for f in range(3)] + [(f, 50, 50 + side * f) for f in range(3, 12) for side in (-1, 1)]
+    table = points([*lineage, (4, 200, 200), (5, 200, 200)])
+    must = pd.DataFrame({"source": [2, 2], "target": [3, 4], "link": "must"})
+    assert np.diff(cm.link(table, corrections=must, min_length=10).starts).tolist() == [3, 9, 9]

@@ -39,7 +39,7 @@ def weight_of(roles, links, w):
 @pytest.mark.parametrize("seed", range(3))
 def test_exact_where_candidates_form_no_cycle(seed):
     rng = np.random.default_rng(seed)
-    cells = Cells.survey(cm.read_points(points([(f, k, 0) for k, f in enumerate(FRAMES)])), None, False, 1, 1)
+    cells = Cells.survey(cm.read_points(points([(f, k, 0) for k, f in enumerate(FRAMES)])), False, 1, 1)
     links = CandidateLinks.of(cells, np.array([a * len(FRAMES) + b for a, b in TREE]))
     forks, merges = (next(links.pairs(np.ones(len(TREE), bool), into)) for into in (False, True))
     turns = rng.random(turn_starts(links)[-1]).astype(np.float32)

@@ -5,8 +5,8 @@ from helpers import links_of, points
 
 import cellmotion as cm
 from cellmotion.io.movies.options import MovieSettings
+from cellmotion.linking.evidence import Evidence
 from cellmotion.linking.registry import LINKERS
-from cellmotion.linking.scorers.base import Evidence
 from cellmotion.linking.scorers.kde import mean_shift
 from cellmotion.linking.scorers.overlap import Overlap
 from cellmotion.pipeline.evidence import EvidenceSettings
@@ -81,12 +81,17 @@ def followed(points, linker, scorer):
     return (earlier == later).sum() / max(len(earlier), (points.frame < points.frame.max()).sum())
 
 
-def test_auto_weighs_a_scorer_beside_its_own_model():
+def test_auto_weighs_outlines_or_a_scorer_beside_its_own_model():
     """Half of the rods stand upright, or it would learn that all slide along x."""
     lying = rods()
     upright = np.pad(lying, [(0, 0), (0, 88), (0, 0)]).transpose(0, 2, 1)
     points = cm.detect(np.concatenate([lying, np.where(upright, upright + 50, 0)], axis=1), detector="masks")
-    assert followed(points, "auto", Overlap()) > 0.9 > 0.7 > followed(points, "auto", Constant())
+    assert followed(points, "auto", None) > 0.9
+    ids = points.to_dataframe().astype({"label": int})
+    same = ids.merge(ids.assign(frame=ids.frame - 1), on="frame").query("label_x == label_y")
+    scores = same[["id_x", "id_y"]].set_axis(["source", "target"], axis=1).assign(score=0.9)
+    bare = ids[["id", "frame", "y", "x"]].assign(source_label=ids.label)
+    assert followed(bare, "auto", cm.scorers.Matrices(scores=scores)) > 0.9 > 0.7 > followed(bare, "auto", Constant())
 
 
 @pytest.mark.parametrize("linker", [name for name in LINKERS.names if name != "auto"])

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cellmotion as cm
+from cellmotion.linking.evidence import Evidence
 from cellmotion.linking.linkers.feature_weighted import analyse_options
-from cellmotion.linking.scorers.base import Evidence
 from cellmotion.linking.scorers.matrices import Matrices
 from cellmotion.linking.viterbi.routing import MOST_ROUTINGS, Router
 from cellmotion.linking.viterbi.trellis import Policy, Trellis

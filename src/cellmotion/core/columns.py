@@ -12,12 +12,14 @@ from urllib.parse import quote, unquote
 from cellmotion.core.errors import InputError
 
 Dimension = Literal["none", "length", "area", "volume", "speed", "time", "angle", "intensity"]
-Role = Literal["other", "size", "shape", "appearance", "velocity", "drift", "id"]
+Role = Literal["other", "size", "shape", "appearance", "velocity", "drift", "id", "verdict"]
 
 LABEL = "label"
 """The column that holds each row's value in the label images."""
 SOURCE_LABEL = "source_label"
 """In tracks, the value that the cell had before it was relabelled by track."""
+ORIGIN, ORIGIN_CONFIDENCE, FATE, FATE_CONFIDENCE = "origin", "origin_confidence", "fate", "fate_confidence"
+"""Why a track starts, in its first row, and why it ends, in its last."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,9 @@ class Column:
     ----------
     dimension : {"none", "length", "area", "volume", "speed", "time", "angle", "intensity"}
         Says how the values change with the units. An angle is that of an axis: in degrees, and the same after 180.
-    role : {"other", "size", "shape", "appearance", "velocity", "drift", "id"}
-        The linker compares one `size`, which adds up when cells overlap, and every `appearance`. An `id` is never
-        averaged. `velocity` and `drift` are components along `axis`.
+    role : {"other", "size", "shape", "appearance", "velocity", "drift", "id", "verdict"}
+        The linker compares one `size`, which adds up when cells overlap, and every `appearance`. An `id` and a
+        linker's `verdict` are never averaged. `velocity` and `drift` are components along `axis`.
     axis : {"z", "y", "x"}, optional
         The axis along which a length or speed is measured. Default: x.
 
@@ -57,6 +59,7 @@ class Column:
 _KNOWN_NAMES = {
     # Our own, as docs/columns.md defines them.
     r"label|source_(label|track|id)": Column(role="id"),
+    "(origin|fate)_confidence": Column(role="verdict"),
     "volume": Column("volume", "size"),
     "area": Column("area", "size"),
     "score": Column(),  # a probability, near 1 for most cells: its small dips say nothing of which cell is which

@@ -75,10 +75,19 @@ class Labels(Displayed):
         frame = operator.index(frame) % len(self)
         image = self.read(frame)
         if self._shown is not None:
-            runs, (frames, values) = Runs.of(image), self._shown_in_order
-            kept = np.isin(runs.values, values[slice(*np.searchsorted(frames, [frame, frame + 1]))])
+            kept = self._is_shown(runs := Runs.of(image), frame)
             image = image if kept.all() else runs.painted(runs.values * kept)
         return image.astype(self.dtype, copy=False)[*rest]
+
+    def runs(self, frame: int, region: tuple[slice, ...] = ()) -> Runs:
+        """The outlines in a part of a frame, as runs of pixels. A frame after the last has none."""
+        image = self.read(frame) if frame < len(self) else np.zeros(self.shape[1:], self.dtype)
+        runs = Runs.of(image[region])
+        return runs if self._shown is None or (kept := self._is_shown(runs, frame)).all() else runs.only(kept)
+
+    def _is_shown(self, runs: Runs, frame: int) -> np.ndarray:
+        frames, values = self._shown_in_order
+        return np.isin(runs.values, values[slice(*np.searchsorted(frames, [frame, frame + 1]))])
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self[frame] for frame in range(len(self)))

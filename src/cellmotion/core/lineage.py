@@ -27,6 +27,11 @@ def chains(size: int, source: np.ndarray, target: np.ndarray) -> tuple[np.ndarra
     return chain, parents
 
 
+def row_order(frame: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The row behind each row of the tracks that `tracks_from_links` makes of these links."""
+    return track_order(chains(len(frame), source, target)[0], frame)
+
+
 def tracks_from_links(
     rows: Rows, source: np.ndarray, target: np.ndarray, take: np.ndarray | None = None, **columns: Any
 ) -> Tracks:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +46,8 @@ class LinkGraph(Displayed):
     distance: np.ndarray
     score: np.ndarray
     reach: float
+    features: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Whatever else is known of each link, by name."""
 
     def __post_init__(self) -> None:
         for name in "source", "target", "distance", "score":
@@ -93,6 +96,12 @@ class LinkGraph(Displayed):
         """How many frames each link advances."""
         return self.detections.frame[self.target] - self.detections.frame[self.source]
 
+    @property
+    def log_odds(self) -> np.ndarray:
+        """Of each score."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.score) - np.log1p(-self.score))
+
     def with_scores(self, score: np.ndarray) -> LinkGraph:
         return replace(self, score=frozen(score, np.float64))
 
@@ -100,7 +109,8 @@ class LinkGraph(Displayed):
         """The graph with only the links that a mask selects."""
         columns = (self.source, self.target, self.distance, self.score)
         source, target, distance, score = (sealed(column[links]) for column in columns)
-        return LinkGraph(self.detections, source, target, distance, score, self.reach)
+        features = {name: values[links] for name, values in self.features.items()}
+        return LinkGraph(self.detections, source, target, distance, score, self.reach, features)
 
     def frame_slices(self) -> list[slice]:
         """For each frame with detections, the links that end in it."""

@@ -9,7 +9,6 @@ import numpy as np
 from cellmotion.core.columns import LABEL, SOURCE_LABEL
 from cellmotion.core.labels import Labels, label_dtype
 from cellmotion.core.rows import groups
-from cellmotion.core.runs import Runs
 from cellmotion.core.tracks import Tracks, join_movies
 
 
@@ -30,10 +29,10 @@ def relabelled(tracks: Tracks, values: np.ndarray) -> Labels:
     source, old, rows_in = tracks.labels, tracks.label, tracks.frame_rows()
     assert source is not None
     values = values.astype(label_dtype(values.max(initial=0)))
-    expected = _expected_places(tracks)
+    expected = expected_places(tracks, shares_an_outline(tracks)) / tracks.calibration.spacing(tracks.ndim)
 
     def read(frame: int) -> np.ndarray:
-        runs, rows = Runs.of(source[frame]), rows_in.get(frame, np.zeros(0, np.int64))
+        runs, rows = source.runs(frame), rows_in.get(frame, np.zeros(0, np.int64))
         owner = runs.index_of(old[rows])
         rows, owner = rows[owner >= 0], owner[owner >= 0]
         new = np.zeros(len(runs), values.dtype)
@@ -42,7 +41,7 @@ def relabelled(tracks: Tracks, values: np.ndarray) -> Labels:
         for shared in np.flatnonzero(np.bincount(owner) > 1):
             box = tuple(slice(low, high + 1) for low, high in zip(*(end[shared] for end in runs.boxes), strict=True))
             pixels, sharing = np.argwhere(image[box] == new[shared]), rows[owner == shared]
-            image[box][*pixels.T] = values[sharing[_shared_out(pixels, expected[sharing])]]
+            image[box][*pixels.T] = values[sharing[shared_out(pixels, expected[sharing])]]
         return image
 
     return Labels(read, source.shape, values.dtype)
@@ -58,9 +57,9 @@ def shares_an_outline(tracks: Tracks) -> np.ndarray:
     return shared
 
 
-def _expected_places(tracks: Tracks) -> np.ndarray:
-    """In pixels. A cell that shares an outline is taken to move straight between where it was last and next alone."""
-    places, shared = tracks.with_drift().pixels, shares_an_outline(tracks)
+def expected_places(tracks: Tracks, shared: np.ndarray) -> np.ndarray:
+    """A cell in a `shared` outline is taken to move straight between where it was last and next alone."""
+    places = tracks.with_drift().position.copy()
     for index, rows in zip(*groups(tracks.index[shared]), strict=True):
         rows, own = np.flatnonzero(shared)[rows], np.arange(*tracks.starts[index : index + 2])
         if len(alone := own[~shared[own]]):
@@ -69,7 +68,7 @@ def _expected_places(tracks: Tracks) -> np.ndarray:
     return places
 
 
-def _shared_out(pixels: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def shared_out(pixels: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """For each pixel of one outline, which of the cells in it gets it.
 
     The outline is cut into equal parts, in the order in which the cells are expected to lie along their main axis.

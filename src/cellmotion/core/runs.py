@@ -79,6 +79,17 @@ class Runs:
         place = np.searchsorted(self.values, values).clip(max=len(self) - 1)
         return np.where(self.values[place] == values, place, -1)
 
+    def only(self, is_kept: np.ndarray) -> Runs:
+        """With just the objects of a mask."""
+        runs = is_kept[self.owner]
+        return Runs(
+            self.shape,
+            self.values[is_kept],
+            (np.cumsum(is_kept) - 1)[self.owner[runs]],
+            self.start[runs],
+            self.length[runs],
+        )
+
     def painted(self, values: np.ndarray) -> np.ndarray:
         """The image again, with a new value for each object."""
         edges = np.r_[0, np.column_stack([self.start, self.start + self.length]).ravel(), np.prod(self.shape)]

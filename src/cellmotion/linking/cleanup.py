@@ -6,20 +6,23 @@ import numpy as np
 
 from cellmotion.core.arrays import sealed
 from cellmotion.core.clock import Clock
-from cellmotion.core.columns import Column
+from cellmotion.core.columns import FATE_CONFIDENCE, Column
 from cellmotion.core.errors import InputError
-from cellmotion.core.lineage import tracks_from_links
+from cellmotion.core.lineage import row_order, tracks_from_links
 from cellmotion.core.notices import inform, notify
 from cellmotion.core.rows import frame_tick
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import NO_DETECTION, Tracks
+from cellmotion.linking.fates import Verdicts, with_fates
 
 
 class Cleanup(Settings):
     """What is done to the tracks after any linker."""
 
     min_confidence: float = setting(0, "Cut tracks at links that are less likely to be right (auto).", ge=0, le=1)
-    min_length: int = setting(1, "Leave out tracks with fewer detections.", ge=1)
+    min_length: int = setting(
+        1, "Leave out tracks with fewer detections, unless their lineage has that many frames.", ge=1
+    )
     fill_gaps: bool | None = setting(None, "Bridge missed frames with rows marked as filled. Default: only with auto.")
     remove_drift: bool = setting(False, "Subtract the mean motion of all cells. That also erases a shared migration.")
 
@@ -28,7 +31,7 @@ class Cleanup(Settings):
         if self.min_confidence:
             tracks = cut_doubtful(tracks, self.min_confidence)
         if self.min_length > 1:
-            long_enough = np.bincount(tracks.index, ~tracks.filled) >= self.min_length
+            long_enough = _frames_in_lineage(tracks) >= self.min_length
             inform(f"Left out {(~long_enough).sum()} tracks of under {self.min_length} detections.")
             tracks = tracks.take(long_enough[tracks.index])
         if self.fill_gaps:
@@ -39,20 +42,42 @@ class Cleanup(Settings):
         return tracks
 
 
+def _frames_in_lineage(tracks: Tracks) -> np.ndarray:
+    """For each track, in how many frames it or a relative was seen."""
+    founder, seen = tracks.families[1], ~tracks.filled
+    family, frames = founder[tracks.index[seen]], int(tracks.frame.max(initial=0) - tracks.frame.min(initial=0)) + 1
+    return np.asarray(
+        np.bincount(np.unique(family * frames + tracks.frame[seen] % frames) // frames, minlength=len(founder))[founder]
+    )
+
+
 def cut_doubtful(tracks: Tracks, least: float) -> Tracks:
-    source, target = tracks.links
+    target = tracks.links[1]
     if np.isnan(tracks.confidence[target]).any():
         raise InputError("Only the linker auto knows how sure a link is. Use it, or leave out `min_confidence`.")
     kept = tracks.confidence[target] >= least
     inform(f"Cut {(~kept).sum()} of {len(kept)} links, whose confidence is under {least:g}.")
-    confidence = np.where(tracks.confidence >= least, tracks.confidence, np.nan)
-    return tracks_from_links(tracks, source[kept], target[kept], confidence=confidence)
+    return with_only(tracks, kept)
 
 
-def fill_gaps(tracks: Tracks, clock: Clock) -> Tracks:
-    """A row on the straight line for each frame that a track skips. It has no measurements."""
+def with_only(tracks: Tracks, kept: np.ndarray) -> Tracks:
+    """Cut at each of `tracks.links` that the mask leaves out."""
+    source, target = (end[kept] for end in tracks.links)
+    confidence = np.full(len(tracks), np.nan)
+    confidence[target] = tracks.confidence[target]
+    cut = tracks_from_links(tracks, source, target, confidence=confidence)
+    if FATE_CONFIDENCE not in tracks.measured:
+        return cut
+    return with_fates(cut, Verdicts.of(tracks).at(row_order(tracks.frame, source, target)))
+
+
+def fill_gaps(tracks: Tracks, clock: Clock, frames: np.ndarray | None = None) -> Tracks:
+    """A row on the straight line for each frame that a track skips. It has no measurements.
+
+    `frames` are those that were looked at, if the tracks may lack some.
+    """
     copies = np.ones(len(tracks), np.int64)
-    tick = frame_tick(tracks.frame)
+    tick = frame_tick(tracks.frame if frames is None else frames)
     copies[tracks.steps + 1] = np.diff(tracks.frame)[tracks.steps] // tick
     if (copies == 1).all():
         return tracks
@@ -60,7 +85,7 @@ def fill_gaps(tracks: Tracks, clock: Clock) -> Tracks:
     frames_early = np.cumsum(copies)[after] - 1 - np.arange(len(after))
     new, share, frame = frames_early > 0, frames_early / copies[after], tracks.frame[after] - frames_early * tick
     if tracks.time is not None and clock.runs_forward:
-        before, now, then = (clock.at(frames[new]) for frames in (tracks.frame[after - 1], frame, tracks.frame[after]))
+        before, now, then = (clock.at(one[new]) for one in (tracks.frame[after - 1], frame, tracks.frame[after]))
         share[new] = (then - now) / (then - before)
 
     def between(values: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from cellmotion.linking.linkers.viterbi import Viterbi, ViterbiMLT, ViterbiSLT
 from cellmotion.linking.scorers.base import Scorer
 from cellmotion.linking.scorers.distance import Distance
 from cellmotion.linking.scorers.kde import KDE
+from cellmotion.linking.scorers.likeness import Likeness
 from cellmotion.linking.scorers.matrices import Matrices
 from cellmotion.linking.scorers.overlap import Overlap
 from cellmotion.linking.scorers.unet import UNetScorer
@@ -30,5 +31,5 @@ LINKERS: Registry[Linker] = Registry(
     FeatureWeighted,
 )
 SCORERS: Registry[Scorer] = Registry(
-    "scorer", Scorer, "cellmotion.scorers", Distance, Overlap, KDE, UNetScorer, Matrices
+    "scorer", Scorer, "cellmotion.scorers", Distance, Likeness, Overlap, KDE, UNetScorer, Matrices
 )

@@ -27,15 +27,15 @@ def brightness(
         np.clip(RING_SHARE * diameter, *RING_LIMITS) if ring_width is None else np.full(len(runs), float(ring_width))
     )
     rings = ring_labels(runs, numbered, widths, aspect)
-    samples, counts = _background_pixels(runs, (numbered == 0) & (rings == 0), (widths + diameter)[:, None] / aspect)
+    is_free, margins = (numbered == 0) & (rings == 0), (widths + diameter)[:, None] / aspect
+    levels = backgrounds(runs, is_free, margins, list(channels.values()))
     regions = {}
     for region, owners in ("cell", numbered), ("ring", rings):
         pixels = np.flatnonzero(owners > 0)
         regions[region] = pixels, owners.ravel()[pixels] - 1
     columns: dict[str, np.ndarray] = {}
-    for suffix, image in channels.items():
+    for (suffix, image), background in zip(channels.items(), levels, strict=True):
         flat = image.ravel()
-        background = _medians(flat[samples], counts)
         moments = {region: _moments(flat[pixels], owner, len(runs)) for region, (pixels, owner) in regions.items()}
         columns |= {f"intensity{suffix}": moments["cell"][1], f"background{suffix}": background}
         for region, (count, mean, spread) in moments.items():
@@ -105,12 +105,14 @@ def _grow(
     return rings
 
 
-def _background_pixels(runs: Runs, is_free: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each cell, the flat indices of some free pixels within `margins` of its box, and how many there are."""
+def backgrounds(
+    runs: Runs, is_free: np.ndarray, margins: np.ndarray, images: list[np.ndarray], most: int = _MOST_BACKGROUND_PIXELS
+) -> list[np.ndarray]:
+    """In each image, each cell's median of up to `most` free pixels within `margins` of its box."""
     low, high = (_in_3d(corner) for corner in runs.boxes)
-    samples = np.zeros((len(runs), _MOST_BACKGROUND_PIXELS), np.int32)
+    samples = np.zeros((len(runs), most), np.int32)
     counts = _sample_free(is_free.reshape(-1, *is_free.shape[-2:]), low, high, _in_3d(np.ceil(margins)), samples)
-    return samples[:, : max(counts.max(initial=0), 1)], counts
+    return [_medians(image.ravel()[samples[:, : max(counts.max(initial=0), 1)]], counts) for image in images]
 
 
 @kernel

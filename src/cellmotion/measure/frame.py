@@ -78,10 +78,19 @@ def cells(
 
 
 def measure_frame(
-    runs: Runs, channels: Mapping[str, np.ndarray], spacing: np.ndarray, ring_width: float | None = None
+    runs: Runs,
+    channels: Mapping[str, np.ndarray],
+    spacing: np.ndarray,
+    ring_width: float | None = None,
+    among: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
-    """Sizes are in the unit of `spacing`. `channels` holds each image under the ending of its columns' names."""
+    """Sizes are in the unit of `spacing`. `channels` holds each image under the ending of its columns' names.
+
+    `among` is a label image with further cells, which are not measured, and are no ring or background either.
+    """
     numbered = runs.numbered()
+    if among is not None:
+        numbered[(numbered == 0) & (among > 0)] = -1
     columns = {LABEL: runs.values.astype(np.int64)} | shape(runs, numbered, spacing)
     return columns | brightness(runs, numbered, channels, spacing / spacing[-1], ring_width)
 

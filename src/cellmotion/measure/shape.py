@@ -12,7 +12,7 @@ _ROUND = 1e-9  # axes that differ by less than this share give no orientation
 
 def shape(runs: Runs, numbered: np.ndarray, spacing: np.ndarray) -> dict[str, np.ndarray]:
     """`numbered` is `runs.numbered()`."""
-    size, covariance = runs.counts * spacing.prod(), _covariances(runs) * np.outer(spacing, spacing)
+    size, covariance = runs.counts * spacing.prod(), covariances(runs) * np.outer(spacing, spacing)
     # An ellipse with variance v along an axis is 4 sqrt(v) long, and an ellipsoid sqrt(20 v).
     variances = np.linalg.eigvalsh(covariance)
     variances[variances < _ROUND * variances[:, -1:]] = 0
@@ -37,7 +37,7 @@ def shape(runs: Runs, numbered: np.ndarray, spacing: np.ndarray) -> dict[str, np
     }
 
 
-def _covariances(runs: Runs) -> np.ndarray:
+def covariances(runs: Runs) -> np.ndarray:
     """Of each object's pixel indices. A run of n pixels adds its own variance along x, (n² - 1) / 12."""
     arm = (runs.first + runs.last) / 2 - runs.centroids[runs.owner]
     ndim = len(runs.shape)

@@ -55,7 +55,7 @@ def _means(tracks: Tracks) -> dict[str, np.ndarray]:
         if tracks.column_types[name].dimension == "angle":
             sine, cosine = (group_means(tracks.index, part(np.radians(2 * values)), count) for part in (np.sin, np.cos))
             means[f"mean_{name}"] = np.degrees(np.arctan2(sine, cosine) / 2).round(9) % 180
-        elif tracks.column_types[name].role != "id":
+        elif tracks.column_types[name].role not in ("id", "verdict"):
             means[f"mean_{name}"] = group_means(tracks.index, values, count)
     return means
 

@@ -1,4 +1,4 @@
-"""Opening the masks and images that a scorer looks at."""
+"""Opening the masks and images that linking looks at."""
 
 from dataclasses import replace
 
@@ -9,14 +9,16 @@ from cellmotion.core.settings import Settings, setting
 from cellmotion.detection.masks import Masks
 from cellmotion.io.movies.opening import single_movie
 from cellmotion.io.movies.options import MovieSettings
-from cellmotion.linking.scorers.base import Evidence
+from cellmotion.linking.evidence import Evidence
 
 
 class EvidenceSettings(Settings):
-    """What a scorer looks at besides the points."""
+    """What linking looks at besides the points."""
 
-    masks: MovieInput | None = setting(None, "For the scorers overlap, kde and unet, if the points have no outlines.")
-    images: MovieInput | None = setting(None, "The movie itself, for the unet scorer. Default: the masks stand in.")
+    masks: MovieInput | None = setting(None, "The cells' outlines, for points that have none.")
+    images: MovieInput | None = setting(
+        None, "The movie itself, in which cells are recognised and missed ones are sought."
+    )
 
     def evidence(self, reading: MovieSettings, workers: Workers) -> Evidence:
         masks, images = (None if one is None else single_movie(one, reading) for one in (self.masks, self.images))

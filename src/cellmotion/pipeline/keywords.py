@@ -16,6 +16,7 @@ from cellmotion.io.keywords import (
     OfOutlinedTableSettings,
     OfTableSettings,
 )
+from cellmotion.linking.auto.model import LinkModel
 from cellmotion.linking.base import Linker
 from cellmotion.linking.scorers.base import Scorer
 from cellmotion.network.model import Model
@@ -245,7 +246,7 @@ class OfLinkingStep(TypedDict, total=False):
     """One of auto, crocker-grier, hungarian, greedy, viterbi, viterbi-mlt, viterbi-slt, feature-weighted, or a plug-in.
     Default: auto."""
     scorer: str | Scorer | None
-    """One of distance, overlap, kde, unet, matrices, or a plug-in. Default: the linker's own."""
+    """One of distance, likeness, overlap, kde, unet, matrices, or a plug-in. Default: the linker's own."""
 
 
 class OfLinkers(TypedDict, total=False):
@@ -253,8 +254,8 @@ class OfLinkers(TypedDict, total=False):
     """(auto) Longest link at the usual frame interval, in the points' length unit. Default: no limit. (the others)
     Longest link at the usual frame interval, in the points' length unit. Default: estimated."""
     memory: int | None
-    """(auto) How many frames a cell may be missing. Default: 3. (the others) How many frames a cell may be missing.
-    Default: 0."""
+    """(auto) How many frames a cell may be missing. Default: learned, from 3 to 20. (the others) How many frames a cell
+    may be missing. Default: 0."""
     step: float | None
     """(auto) Median step, in the points' length unit. Default: learned."""
     persistence: float | None
@@ -276,11 +277,13 @@ class OfLinkers(TypedDict, total=False):
     changes: NumbersLike | None
     """(auto) Relative change in a frame of each of `features`. Default: learned."""
     features: str | Sequence[str] | None
-    """(auto) Measured columns to compare, or none. Default: size, intensity and score."""
+    """(auto) Measured columns to compare, or none. Default: the pixels, or else size and intensity."""
     stage_jumps: bool | None
     """(auto) Look for sudden jumps of the stage. Default: True."""
     corrections: TableLike | None
     """(auto) A CSV of links that must or must never be made, as the report saves it."""
+    link_model: PathLike | LinkModel | None
+    """(auto) The link_model.json of an earlier run, to link by the same rules. Default: learned from each movie."""
     cut_threshold: float | None
     """(greedy) No link is made that scores lower. Default: 0.05. (viterbi, viterbi-mlt, viterbi-slt, feature-weighted)
     No link is made that scores lower. Default: to suit the scorer."""
@@ -321,7 +324,7 @@ class OfCleanup(TypedDict, total=False):
     min_confidence: float | None
     """Cut tracks at links that are less likely to be right (auto). Default: 0."""
     min_length: int | None
-    """Leave out tracks with fewer detections. Default: 1."""
+    """Leave out tracks with fewer detections, unless their lineage has that many frames. Default: 1."""
     fill_gaps: bool | None
     """Bridge missed frames with rows marked as filled. Default: only with auto."""
     remove_drift: bool | None
@@ -330,9 +333,14 @@ class OfCleanup(TypedDict, total=False):
 
 class OfEvidenceSettings(TypedDict, total=False):
     masks: MovieLike | None
-    """For the scorers overlap, kde and unet, if the points have no outlines."""
+    """The cells' outlines, for points that have none."""
     images: MovieLike | None
-    """The movie itself, for the unet scorer. Default: the masks stand in."""
+    """The movie itself, in which cells are recognised and missed ones are sought."""
+
+
+class OfLinkSettings(TypedDict, total=False):
+    save_link_model: PathLike | None
+    """Save what auto learned as this JSON file, for `link_model`."""
 
 
 class LinkKeywords(
@@ -341,6 +349,7 @@ class LinkKeywords(
     OfScorers,
     OfCleanup,
     OfEvidenceSettings,
+    OfLinkSettings,
     OfCalibrationSettings,
     OfTableSettings,
     OfOutlinedTableSettings,

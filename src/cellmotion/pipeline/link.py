@@ -18,6 +18,7 @@ from cellmotion.core.tracks import Tracks, join_movies
 from cellmotion.io.movies.options import MovieSettings
 from cellmotion.io.reading import as_detections
 from cellmotion.io.writing import format_of, labels_beside, write_rows
+from cellmotion.linking.linkers.auto import Auto
 from cellmotion.pipeline.run_settings import LinkSettings
 
 if TYPE_CHECKING:
@@ -46,7 +47,8 @@ def link(
     Returns
     -------
     Tracks
-        Any outlines come along, with one `label` for each track.
+        Any outlines come along, with one `label` for each track. With `auto`, each track's first row has its
+        `origin` and its last row its `fate`.
 
     References
     ----------
@@ -60,19 +62,25 @@ def link(
     """
     chosen = LinkSettings.of(options, settings)
     if out is not None:
-        protect_inputs([out, labels_beside(out)], [points, settings, *input_files(chosen)])
         format_of(out)
+    protect_inputs([out, out and labels_beside(out), chosen.save_link_model], [points, settings, *input_files(chosen)])
     movies = dict(as_detections(points, chosen.reading).by_movie())
     evidence = chosen.evidence.evidence(MovieSettings(), workers)
     if len(movies) > 1 and (evidence.masks or evidence.images):
         raise InputError("The points come from several movies, and `masks` and `images` are one. Link each by itself.")
+    if chosen.save_link_model is not None and (len(movies) > 1 or not isinstance(chosen.linking.linker, Auto)):
+        raise InputError("Only the linker auto learns a model, and from one movie. Leave out `save_link_model`.")
     linked = {}
     for name, one in movies.items():
         _mention_empty_frames(one, name)
-        linked[name] = chosen.linking.apply(one, evidence).tracks
-    tracks = labelled_by_track(join_movies(linked))
+        linked[name] = chosen.linking.apply(one, evidence)
+    tracks = labelled_by_track(join_movies({name: one.tracks for name, one in linked.items()}))
     if out is not None:
         write_rows(tracks, out, workers=workers)
+    if chosen.save_link_model is not None:
+        if (model := next(iter(linked.values())).model) is None:
+            raise InputError("No link model can be learned from under two frames. Leave out `save_link_model`.")
+        model.save(chosen.save_link_model)
     return tracks
 
 

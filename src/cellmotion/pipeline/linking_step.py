@@ -13,8 +13,9 @@ from cellmotion.core.keywords import OneOf
 from cellmotion.core.settings import Settings, group, setting
 from cellmotion.linking.base import Linked, Linker
 from cellmotion.linking.cleanup import Cleanup
+from cellmotion.linking.evidence import Evidence
 from cellmotion.linking.registry import DEFAULT_LINKER, LINKERS, SCORERS
-from cellmotion.linking.scorers.base import Evidence, Scorer
+from cellmotion.linking.scorers.base import Scorer
 
 
 class LinkingStep(Settings):

@@ -29,7 +29,7 @@ from cellmotion.io.reading import as_detections, as_tracks
 from cellmotion.io.tables.options import OutlinedTableSettings
 from cellmotion.io.writing import write_table
 from cellmotion.linking.base import Linked
-from cellmotion.linking.scorers.base import Evidence
+from cellmotion.linking.evidence import Evidence
 from cellmotion.motion.quality import quality_flags
 from cellmotion.pipeline.analyze import write_analysis
 from cellmotion.pipeline.detection_step import DetectionStep
@@ -51,7 +51,7 @@ from cellmotion.report.player import player_data
 
 R = TypeVar("R", Tracks, Detections)
 
-THUMBNAIL = "thumbnail.jpg"
+THUMBNAIL, LINK_MODEL = "thumbnail.jpg", "link_model.json"
 
 _linking = threading.Lock()  # it takes the most memory, so movies take turns at it
 
@@ -126,6 +126,8 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
         _write(points.take(np.argsort(points.id)), folder, POINTS, POINT_LABELS, workers)
         del points  # a long movie's are large
         _write(tracks, folder, TRACKS, TRACK_LABELS, workers)
+        if linked.model is not None and dict(linking.linker).get("link_model") is None:
+            linked.model.save(folder.file(LINK_MODEL))
         with collect_notices() as found:
             analysis = _analysed(plan, tracks, workers)
         write_analysis(folder, analysis)
@@ -172,7 +174,8 @@ def _write(rows: Tracks | Detections, folder: ResultsFolder, table: str, labels:
 
 
 def _evidence(plan: Plan, workers: Workers) -> Evidence:
-    return Evidence(None, plan.images if plan.settings.detection.chosen.reads_masks else plan.movie, workers)
+    detection = plan.settings.detection
+    return Evidence(None, plan.images if detection.chosen.reads_masks else plan.movie, workers, detection.ring_width)
 
 
 def _show(

@@ -41,6 +41,7 @@ class LinkSettings(_StepSettings):
 
     linking: LinkingStep = group(LinkingStep)
     evidence: EvidenceSettings = group(EvidenceSettings)
+    save_link_model: OutputPath | None = setting(None, "Save what auto learned as this JSON file, for `link_model`.")
     reading: OutlinedTableSettings = group(OutlinedTableSettings)
 
 

@@ -20,7 +20,7 @@ from cellmotion.io.movies.opening import single_movie
 from cellmotion.io.movies.options import MovieSettings
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableSettings
-from cellmotion.linking.scorers.base import Evidence
+from cellmotion.linking.evidence import Evidence
 from cellmotion.linking.scorers.unet_training import train_scorer
 from cellmotion.network.model import Model
 from cellmotion.pipeline.annotations import read_annotations

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cellmotion.core.columns import FATE, FATE_CONFIDENCE, ORIGIN, ORIGIN_CONFIDENCE
 from cellmotion.core.errors import some
 from cellmotion.core.tracks import Tracks
 from cellmotion.motion.quality import DOUBTFUL, link_confidences
@@ -51,6 +52,13 @@ def linking_sections(tracks: Tracks, learned: Mapping[str, Any]) -> list[Section
     rows += [
         (f"Change in {name}", 100 * change, "% a frame", "--changes") for name, change in learned["changes"].items()
     ]
+    time_unit, length_unit = tracks.calibration.time_unit, tracks.calibration.length_label
+    others = {
+        "moving_step": ("Median step of the faster kind of cell", length_unit),
+        "cycle": ("From one division to the next", time_unit),
+        "unseen_for": ("From a mother's end until her daughters show", time_unit),
+    }
+    rows += [(meaning, learned[name], unit, "") for name, (meaning, unit) in others.items() if name in learned]
     levels = np.linspace(0.4, 0.995, 60)
     cut = curves(
         levels, {"": 100 * np.searchsorted(confidence, levels) / len(confidence)}, "--min-confidence", "links cut (%)"
@@ -72,4 +80,18 @@ def linking_sections(tracks: Tracks, learned: Mapping[str, Any]) -> list[Section
         pd.DataFrame(rows, columns=["Learned", "Value", "Unit", "To override"]),
         [Picture("confidence", "How many links each threshold would cut.", cut)],
     )
-    return [*lineage_sections(tracks), trust]
+    return [*lineage_sections(tracks), trust, *_fate_sections(tracks)]
+
+
+def _fate_sections(tracks: Tracks) -> list[Section]:
+    import pandas as pd
+
+    if FATE_CONFIDENCE not in tracks.measured:
+        return []
+    rows, ends = [], {"start": (ORIGIN, ORIGIN_CONFIDENCE), "end": (FATE, FATE_CONFIDENCE)}
+    for (end, (reason, confidence)), own in zip(ends.items(), (tracks.starts[:-1], tracks.starts[1:] - 1), strict=True):
+        for why, sure in pd.Series(tracks.measured[confidence][own]).groupby(tracks.measured[reason][own]):
+            rows.append((end, why, len(sure), int((sure < DOUBTFUL).sum())))
+    table = pd.DataFrame(rows, columns=["Tracks that", "Because of", "Number", f"Confidence under {DOUBTFUL}"])
+    text = "Why tracks start and end. Many that appear or are lost in mid-field mean that the detector misses cells."
+    return [Section("Track ends", text, table=table)]

@@ -10,10 +10,13 @@ import numpy as np
 
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.rows import blocks, expand_ranges, groups
+from cellmotion.core.vectors import norms
 from cellmotion.linking.auto.cells import Cells
 
 NEAREST = 7
-_NEAREST_ACROSS_A_GAP = 3
+_NEAREST_IF_LOOSE = 3
+LONGEST_GAP = 20
+"""In frames, where the user sets no memory."""
 _SLACK = 6.0  # typical steps
 _FARTHEST = 40.0  # typical steps
 
@@ -84,10 +87,33 @@ class CandidateLinks:
             yield Pairs(hub[block][first], links[block][first], links[second])
 
 
+@dataclass(frozen=True)
+class Limits:
+    """What the user allows a link."""
+
+    reach: float
+    """In typical steps."""
+    memory: int | None
+    """The most frames that it may pass over, whether they have detections or not."""
+
+    def allow(self, cells: Cells, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """A mask of the links that keep to them."""
+        length = norms(cells.position[target] - cells.position[source])
+        is_near = length <= self.reach * cells.widening[cells.layer[source]] * (1 + 1e-12)
+        return np.asarray(is_near & (cells.tick[target] - cells.tick[source] <= self.longest_span))
+
+    @property
+    def longest_span(self) -> int:
+        return 1 + (LONGEST_GAP if self.memory is None else self.memory)
+
+
 def nearby(
-    cells: Cells, sources: np.ndarray, targets: np.ndarray, layers: range, memory: int, reach: float, workers: Workers
+    cells: Cells, sources: np.ndarray, targets: np.ndarray, layers: range, limits: Limits, step: float, workers: Workers
 ) -> np.ndarray:
-    """Keys of the links from each of `sources` to its nearest `targets` some `layers` later, and the reverse."""
+    """Keys of the links from each of `sources` to its nearest `targets` some `layers` later, and the reverse.
+
+    `step` is that of the fastest kind of cell that is looked for.
+    """
     from scipy.spatial import KDTree
 
     def trees(rows: np.ndarray) -> dict[int, tuple[np.ndarray, KDTree]]:
@@ -96,12 +122,13 @@ def nearby(
 
     earlier = trees(sources)
     later = earlier if targets is sources else trees(targets)
-    count = NEAREST if layers.start == 1 else _NEAREST_ACROSS_A_GAP
+    count = NEAREST if targets is sources else _NEAREST_IF_LOOSE
+    farthest, slack = max(_FARTHEST, _SLACK * step), max(_SLACK, 2 * step)
 
     def between(pair: tuple[int, int]) -> np.ndarray:
         (a, tree_a), (b, tree_b) = earlier[pair[0]], later[pair[1]]
         span, wider = cells.tick[b[0]] - cells.tick[a[0]], cells.widening[pair[0] : pair[1]].max()
-        bound = np.nextafter(wider * min(reach, _FARTHEST * np.sqrt(span)) * (1 + 1e-12), np.inf)
+        bound = np.nextafter(wider * min(limits.reach, farthest * np.sqrt(span)) * (1 + 1e-12), np.inf)
         ahead, forward = tree_b.query(tree_a.data, count, distance_upper_bound=bound)
         behind, backward = tree_a.query(tree_b.data, count, distance_upper_bound=bound)
         has_forward, has_backward = forward < len(b), backward < len(a)
@@ -109,11 +136,17 @@ def nearby(
         j = np.r_[forward[has_forward], np.nonzero(has_backward)[0]]
         # Where both ends have a far nearer partner, a link has no chance.
         near = (
-            np.r_[ahead[has_forward], behind[has_backward]] < 3 * np.maximum(ahead[i, 0], behind[j, 0]) + _SLACK * wider
+            np.r_[ahead[has_forward], behind[has_backward]] < 3 * np.maximum(ahead[i, 0], behind[j, 0]) + slack * wider
         )
         keys = np.sort(a[i[near]] * len(cells) + b[j[near]])
         return np.asarray(keys[np.diff(keys, prepend=-1) > 0])
 
     ticks = cells.tick[cells.starts[:-1]]
-    frames = [(k, k + d) for k in earlier for d in layers if k + d in later and ticks[k + d] - ticks[k] <= memory + 1]
+    window = np.cumsum(cells.opens)
+    frames = [
+        (k, k + d)
+        for k in earlier
+        for d in layers
+        if k + d in later and ticks[k + d] - ticks[k] <= limits.longest_span and window[k + d] == window[k]
+    ]
     return np.concatenate([np.zeros(0, np.int64), *ordered_map(between, frames, workers)])

@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from cellmotion.core.columns import Column, Dimension
 from cellmotion.core.detections import Detections
-from cellmotion.core.errors import InputError, some
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.linkgraph import widening
-from cellmotion.core.neighbours import nearest_distances
-from cellmotion.core.rows import run_starts
+from cellmotion.core.rows import expand_ranges, run_starts
+from cellmotion.linking.auto import scales
+from cellmotion.linking.auto.features import FeatureSet
+from cellmotion.linking.auto.priors import SURE_DETECTION
 from cellmotion.linking.auto.stage import stage_jump
-from cellmotion.linking.reach import frame_pairs
+from cellmotion.linking.pixels.overlaps import Overlaps
+from cellmotion.linking.pixels.portraits import Portraits
 
 NEIGHBOURS = 14
 _CLOSEST = 4
-MOST_FEATURES = 5
-_SIZE_POWERS: dict[Dimension, int] = {"volume": 1, "area": 1, "intensity": 1, "none": 1, "length": 2}
-"""By dimension, in order of preference: a size adds up when cells overlap, once raised to this power."""
-USUAL_GROWTH = 0.7
-"""A step grows as time to a power between 0.5, for diffusion, and 1, for a straight line."""
 _SHORTEST_INTERVAL = 0.1  # of the usual one; within a burst of frames, a step is all noise and shrinks no further
 _CELLS_FOR_AN_OUTLINE = 50
 _SMALLEST_FIELD = 30.0
+_LEAST_SPREAD = 0.03
+_ROUNDING_SPREAD = 0.41  # the difference of two rounding errors has a standard deviation of 1 / sqrt(6)
+_OF_EACH_FRAME = ("widening", "log_interval", "opens", "closes")
 
 
 @dataclass(frozen=True)
@@ -34,18 +33,28 @@ class Cells:
     """A row for each detection. Lengths are in units of `unit`, a typical step, so the model has no scale."""
 
     unit: float
+    least_spread: float
+    """No step can be predicted more exactly, if only because coordinates are rounded."""
+    movers: scales.Movers | None
+    jumps: dict[int, np.ndarray]
+    """The shift of the stage into some frames."""
     position: np.ndarray
     """With the stage's jumps taken out."""
     tick: np.ndarray
     """Its frame, counted from the first in steps of those that were looked at."""
     time: np.ndarray
     """In usual intervals. On an even clock it equals `tick`."""
-    widening: np.ndarray
-    """For each frame but the last: by how much the longest link to the next one grows."""
     layer: np.ndarray
     """The place of its frame among those that have detections."""
     starts: np.ndarray
-    jumps: dict[int, np.ndarray]
+    """Each layer's first row, followed by the number of rows."""
+    widening: np.ndarray
+    """For each layer: by how much the longest link to the next one grows."""
+    log_interval: np.ndarray
+    """For each layer, the logarithm of the time to the next, over the usual."""
+    opens: np.ndarray
+    """For each layer, whether the one before it is unknown, as at the start of the movie or of a window."""
+    closes: np.ndarray
     neighbours: np.ndarray
     """The nearest others in its frame; -1 where there are too few."""
     nearest: np.ndarray
@@ -54,16 +63,22 @@ class Cells:
     one_sidedness: np.ndarray
     """From 0 to 1: how much its neighbours all lie to one side, as at the rim of a sheet."""
     density: np.ndarray
+    crowding: np.ndarray
+    """The logarithm of the density around it, relative to the usual."""
     margin_before: np.ndarray
     """How far inside the previous frame's field it lies."""
     margin_after: np.ndarray
+    feature_set: FeatureSet
     features: np.ndarray
-    """Logarithms of the measured columns, less their median in the movie."""
     outlyingness: np.ndarray
-    """From 0 up: the logarithm of how far its features lie from the usual ones."""
-    feature_names: list[str]
-    has_size: bool
-    """Whether feature 0 is one that adds up."""
+    """From 0 up: the logarithm of how far its plain features lie from the usual ones."""
+    overlaps: Overlaps | None = None
+    is_cut: np.ndarray | None = None
+    """Whether the border hides a part of its outline."""
+    contact: np.ndarray | None = None
+    """The share of its outline that touches others."""
+    doubt: np.ndarray | None = None
+    """From 0 up: how far the log-odds of the detector's score fall short of a sure cell's."""
 
     def __len__(self) -> int:
         return len(self.tick)
@@ -72,23 +87,27 @@ class Cells:
     def ndim(self) -> int:
         return int(self.position.shape[1])
 
-    @cached_property
-    def crowding(self) -> np.ndarray:
-        """The logarithm of the density around it, relative to the usual."""
-        return np.asarray(np.log(self.density / np.median(self.density)).clip(-3, 3))
+    @property
+    def has_size(self) -> bool:
+        return self.feature_set.has_size
 
     @cached_property
-    def log_interval(self) -> np.ndarray:
-        """For each frame, the logarithm of the time to the next, over the usual. The last frame gets 0."""
-        firsts = self.starts[:-1]
-        return np.r_[np.log(np.diff(self.time[firsts]) / np.diff(self.tick[firsts])), 0]
+    def plain_features(self) -> np.ndarray:
+        return np.ascontiguousarray(self.features[:, : len(self.feature_set.names)])
+
+    @cached_property
+    def is_first(self) -> np.ndarray:
+        return np.asarray(self.opens[self.layer])
+
+    @cached_property
+    def is_last(self) -> np.ndarray:
+        return np.asarray(self.closes[self.layer])
 
     @classmethod
-    def survey(
-        cls, points: Detections, features: tuple[str, ...] | None, find_jumps: bool, tick: int, workers: Workers
-    ) -> Cells:
+    def survey(cls, points: Detections, find_jumps: bool, tick: int, workers: Workers, unit: float = 0) -> Cells:
+        """Without features. `unit` is that of a model that is to be used, or 0."""
         starts = run_starts(points.frame)
-        layer = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        layer = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
         clouds = np.split(points.position, starts[1:-1])
 
         index, distance, one_sidedness = (
@@ -105,38 +124,78 @@ class Cells:
         frames = points.frame[starts[:-1]]
         ticks = (frames - frames[0]) // tick
         intervals = _relative_intervals(points, frames)
-        unit = _typical_step(Detections(frame=points.frame, position=position), spacing, intervals)
+        blur = _ROUNDING_SPREAD * scales.rounding(points, spacing)
+        unit = unit or max(
+            scales.typical_step(Detections(frame=points.frame, position=position), spacing, intervals), blur
+        )
 
         fields = _fields(points, clouds) - stage[:, None]
         extent = np.maximum(np.ptp(points.bounds, axis=0) / unit, _SMALLEST_FIELD)
-        overall = np.diff(starts)[layer] / extent.prod()
-        ball = np.pi ** (points.ndim / 2) / (1 if points.ndim == 2 else 1.329)
+        ball = np.pi if points.ndim == 2 else 4 / 3 * np.pi
         local = NEIGHBOURS / (ball * np.maximum(distance[:, -1] / unit, 1) ** points.ndim)
-        names, values, has_size = _features(points, features)
-        spread = np.maximum(1.48 * np.median(np.abs(values), axis=0), 0.3 * values.std(axis=0) + 1e-9)
-        neighbours = np.where(index < 0, index, index + starts[layer, None].astype(np.int32))
+        density = np.where(local > 0, local, np.diff(starts)[layer] / extent.prod())
         log_spacing = np.log(np.minimum(distance[:, :_CLOSEST] / unit, extent.max()).mean(axis=1) + 0.1)
         return cls(
             unit=unit,
-            log_spacing=log_spacing - np.median(log_spacing),
-            one_sidedness=one_sidedness,
+            least_spread=max(_LEAST_SPREAD, blur / unit),
+            movers=scales.movers(Detections(frame=points.frame, position=position / unit), intervals * np.diff(ticks)),
+            jumps={int(points.frame[starts[k]]): shifts[k] for k in np.flatnonzero(shifts.any(axis=1))},
             position=position / unit,
             tick=ticks[layer],
             time=np.r_[0, np.cumsum(np.diff(ticks) * intervals)][layer],
-            widening=widening(points, frames),
             layer=layer,
             starts=starts,
-            jumps={int(points.frame[starts[k]]): shifts[k] for k in np.flatnonzero(shifts.any(axis=1))},
-            neighbours=neighbours,
+            widening=np.r_[widening(points, frames), 1],
+            log_interval=np.r_[np.log(intervals), 0],
+            opens=frames == frames[0],
+            closes=frames == frames[-1],
+            neighbours=np.where(index < 0, index, index + starts[layer, None].astype(np.int32)),
             nearest=np.minimum(distance[:, 0] / unit, extent.max()),
-            density=np.where(local > 0, local, overall),
-            margin_before=_margin(position, fields[np.maximum(layer - 1, 0)], fields[layer]) / unit,
-            margin_after=_margin(position, fields[np.minimum(layer + 1, len(clouds) - 1)], fields[layer]) / unit,
-            features=values,
-            outlyingness=np.log1p(((values / spread) ** 2).sum(axis=1) / max(len(names), 1)),
-            feature_names=names,
-            has_size=has_size,
+            log_spacing=log_spacing - np.median(log_spacing),
+            one_sidedness=one_sidedness,
+            density=density,
+            crowding=np.log(density / np.median(density)).clip(-3, 3),
+            margin_before=_margin(position, fields, layer, np.maximum(layer - 1, 0)) / unit,
+            margin_after=_margin(position, fields, layer, np.minimum(layer + 1, len(clouds) - 1)) / unit,
+            feature_set=FeatureSet((), False),
+            features=np.zeros((len(layer), 0)),
+            outlyingness=np.zeros(len(layer)),
         )
+
+    def with_features(self, feature_set: FeatureSet, values: np.ndarray) -> Cells:
+        plain = values[:, : len(feature_set.names)]
+        spread = np.maximum(1.48 * np.median(np.abs(plain), axis=0), 0.3 * plain.std(axis=0) + 1e-9)
+        outlyingness = np.log1p(((plain / spread) ** 2).sum(axis=1) / max(plain.shape[1], 1))
+        return replace(self, feature_set=feature_set, features=values, outlyingness=outlyingness)
+
+    def with_outlines(self, portraits: Portraits, overlaps: Overlaps, score: np.ndarray | None) -> Cells:
+        """`score` is the detector's probability that each is a cell."""
+        with np.errstate(divide="ignore"):
+            doubt = (
+                None
+                if score is None
+                else (SURE_DETECTION - np.log(score) + np.log1p(-score)).clip(0, 2 * SURE_DETECTION)
+            )
+        return replace(self, is_cut=portraits.is_cut, contact=portraits.contact, doubt=doubt, overlaps=overlaps)
+
+    def in_layers(self, layers: np.ndarray) -> tuple[Cells, np.ndarray]:
+        """Only those of some layers, and their rows. No link leads over a layer that is left out."""
+        layer, rows = expand_ranges(self.starts[layers], self.starts[layers + 1])
+        is_jump = np.diff(layers) > 1
+        taken = {
+            name: values[layers if name in _OF_EACH_FRAME else rows]
+            for name in self.__dataclass_fields__
+            if isinstance(values := getattr(self, name), np.ndarray) and name != "starts"
+        }
+        shift = (np.arange(len(rows)) - rows).astype(np.int32)[:, None]
+        taken |= {
+            "layer": layer,
+            "starts": run_starts(layer),
+            "neighbours": np.where(taken["neighbours"] < 0, -1, taken["neighbours"] + shift),
+            "opens": np.r_[True, is_jump],
+            "closes": np.r_[is_jump, True],
+        }
+        return replace(self, **taken, overlaps=self.overlaps and self.overlaps.among(rows)), rows
 
 
 def _surroundings(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -159,14 +218,6 @@ def _relative_intervals(points: Detections, frames: np.ndarray) -> np.ndarray:
     return np.maximum(clock.intervals / clock.interval, _SHORTEST_INTERVAL).round(6)
 
 
-def _typical_step(points: Detections, spacing: float, intervals: np.ndarray) -> float:
-    steps = (nearest_distances(a, b) / intervals[k] ** USUAL_GROWTH for a, b, k in frame_pairs(points, 12))
-    nearest = np.concatenate([np.zeros(0), *steps])
-    moved = nearest[nearest > 0]
-    usual = float(np.median(moved)) * len(moved) / len(nearest) if len(moved) else 0.0
-    return max(usual, 0.005 * spacing) or 1.0
-
-
 def _fields(points: Detections, clouds: list[np.ndarray]) -> np.ndarray:
     """Each frame's low and high corner. Without a stated field, a crowded frame outlines its own."""
     if points.calibration.field is None and np.median([len(cloud) for cloud in clouds]) >= _CELLS_FOR_AN_OUTLINE:
@@ -174,39 +225,11 @@ def _fields(points: Detections, clouds: list[np.ndarray]) -> np.ndarray:
     return np.broadcast_to(points.bounds, (len(clouds), 2, points.ndim))
 
 
-def _margin(position: np.ndarray, *fields: np.ndarray) -> np.ndarray:
-    """The distance to the nearest wall of any field; negative outside. A flat axis has no walls."""
-    walls = [np.where(f[:, 1] > f[:, 0], np.minimum(position - f[:, 0], f[:, 1] - position), np.inf) for f in fields]
-    return np.asarray(np.min(walls, axis=(0, 2)))
-
-
-def _features(points: Detections, chosen: tuple[str, ...] | None) -> tuple[list[str], np.ndarray, bool]:
-    """One size, if there is any, and then the columns that describe appearance."""
-    numeric = points.numeric()
-    if chosen is not None and (unknown := set(chosen) - set(numeric) - {"none"}):
-        raise InputError(
-            f"The points have no column of numbers '{min(unknown)}'. They have: {some(numeric) or 'none'}."
-        )
-    usable = {
-        name: column
-        for name, column in numeric.items()
-        if (chosen is None or name in chosen) and np.isfinite(column).mean() > 0.9 and np.nanstd(column) > 0
-    }
-    types = {name: points.column_types[name] for name in usable}
-    sizes = (
-        (name, power) for kind, power in _SIZE_POWERS.items() for name in usable if types[name] == Column(kind, "size")
-    )
-    size = next(sizes, None)
-    others = [
-        name
-        for name in usable
-        if (chosen is not None or types[name].role == "appearance") and (not size or name != size[0])
-    ]
-    names = [*(size[:1] if size else []), *others][:MOST_FEATURES]
-    values = np.zeros((len(points), len(names)))
-    for k, name in enumerate(names):
-        column = np.where(np.isfinite(usable[name]), usable[name], np.nan)
-        low, high = np.nanmin(column), np.nanquantile(column, 0.9)
-        logs = np.log(column if low > 0 else column - low + 0.05 * ((high - low) or 1))
-        values[:, k] = np.nan_to_num(logs - np.nanmedian(logs)) * (size[1] if size and k == 0 else 1)
-    return names, values, size is not None
+def _margin(position: np.ndarray, fields: np.ndarray, own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The distance to the nearest wall of the fields of two layers; negative outside. A flat axis has no walls."""
+    margin = np.full(len(position), np.inf)
+    for layer in own, other:
+        for along, (low, high) in zip(position.T, fields.T, strict=True):
+            inside = np.minimum(along - low[layer], high[layer] - along)
+            np.minimum(margin, inside, out=margin, where=(high > low)[layer])
+    return margin

@@ -44,6 +44,16 @@ class Constraints:
             return keys
         return np.r_[keys[~np.isin(keys, self.never) & ~np.isin(keys % size, self.must % size)], self.must]
 
+    def among(self, rows: np.ndarray, size: int) -> Constraints:
+        """Those between some ascending `rows` of `size` points, numbered as those are."""
+
+        def renumbered(keys: np.ndarray) -> np.ndarray:
+            ends = np.array(np.divmod(keys, size))
+            source, target = np.searchsorted(rows, ends[:, np.isin(ends, rows).all(axis=0)])
+            return np.asarray(source * len(rows) + target)
+
+        return Constraints(renumbered(self.must), renumbered(self.never))
+
     def as_rows(self, points: Detections) -> list[list[Any]]:
         """In the columns of `BY_PLACE`."""
 

@@ -1,44 +1,91 @@
-"""How many cells each detection holds, from its size and from the tracks that enter and leave it.
+"""How many cells each detection holds, and where they divide: conservation tracking (Schiegg et al. 2013).
 
-Unbranched tracklets of links meet at junctions. Cells flow through them, and the cheapest flow is a linear
-programme whose optimum is whole-numbered. Costs are in units of log-probability.
+Unbranched chains of sure links are tracklets. Cells flow through them, and the cheapest flow is a linear programme.
+Costs are in units of log-probability.
 """
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from cellmotion.core.lineage import chains
-from cellmotion.linking.auto.cells import Cells
-from cellmotion.linking.auto.decoding import Decoded
 
 MOST_CELLS = 4
-_APPEARING = 4.0
-_STAYING_HIDDEN = 0.3  # for each frame
-_LEAST_SIZE_SPREAD = 0.25
+DEMANDED = -100.0
+"""The cost of a link that the user demands."""
 
 
 @dataclass(frozen=True)
 class Tracklets:
-    """`link` lists the decoded links that run between tracklets, from `before` to `after`."""
+    """The sure links, and the chains that they form."""
 
+    source: np.ndarray
+    target: np.ndarray
+    confidence: np.ndarray
     of: np.ndarray
+    """For each detection, its tracklet."""
     first: np.ndarray
     last: np.ndarray
-    link: np.ndarray
-    before: np.ndarray
-    after: np.ndarray
 
     @classmethod
-    def along(cls, size: int, decoded: Decoded) -> Tracklets:
-        of = chains(size, decoded.source, decoded.target)[0]
+    def along(cls, size: int, source: np.ndarray, target: np.ndarray, confidence: np.ndarray) -> Tracklets:
+        of = chains(size, source, target)[0]
         first, last = np.unique(of, return_index=True)[1], size - 1 - np.unique(of[::-1], return_index=True)[1]
-        link = np.flatnonzero(of[decoded.source] != of[decoded.target])
-        return cls(of, first, last, link, of[decoded.source[link]], of[decoded.target[link]])
+        return cls(source, target, confidence, of, first, last)
+
+    def total(self, of_detections: np.ndarray) -> np.ndarray:
+        return np.bincount(self.of, of_detections)
+
+
+@dataclass(frozen=True)
+class Moves:
+    """From the last detection of one tracklet to the first of another."""
+
+    source: np.ndarray
+    target: np.ndarray
+    cost: np.ndarray
+    confidence: np.ndarray
+    explains: np.ndarray
+    """Whether its cost holds the evidence of its target's place and looks, from which only one cell can gain."""
+    mismatch: np.ndarray | None = None
+    """If given, a move that is taken loses confidence to those that are not, by how well each fits."""
+
+
+@dataclass(frozen=True)
+class Divisions:
+    """From the last detection of a tracklet to the first ones of two, which may be one and the same."""
+
+    mother: np.ndarray
+    daughters: np.ndarray
+    """(divisions, 2)"""
+    cost: np.ndarray
+    probability: np.ndarray
+    confidence: np.ndarray
+    """Of the link to each daughter."""
+    explains: np.ndarray
+    """For each daughter, as of `Moves`."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    """All that is still open. The costs have an entry for each tracklet."""
+
+    tracklets: Tracklets
+    moves: Moves
+    divisions: Divisions
+    birth: np.ndarray
+    end: np.ndarray
+    more_cells: list[np.ndarray]
+    """The cost of a second cell in it, of a third, and so on; empty if cells never overlap."""
+    no_cell: np.ndarray | None = None
+    """The cost of its being debris, or a piece of another cell."""
+    parted: np.ndarray | None = None
+    """The cost of a birth from a clump whose forming was not seen. It explains the tracklet's first detection."""
+    born_hidden: float = 0.0
+    """The least cost of a cell that starts in another's detection."""
 
 
 @dataclass(frozen=True)
@@ -46,59 +93,78 @@ class Counts:
     cells: np.ndarray
     """In each tracklet."""
     flow: np.ndarray
-    """Along each link between tracklets."""
+    """Along each move."""
     divides: np.ndarray
+    """Whether each division happens."""
 
 
-def count_cells(cells: Cells, decoded: Decoded, tracklets: Tracklets, mismatch: np.ndarray, overlaps: bool) -> Counts:
-    """`mismatch` says how unlike one cell's step each link between tracklets is. Without `overlaps`, each holds one."""
+def count_cells(choices: Choices) -> Counts:
+    """In each tracklet, cells that enter or are born = cells = cells that leave, divide or end."""
     from scipy.optimize import linprog
-    from scipy.sparse import block_array, coo_array, eye_array
+    from scipy.sparse import block_array, coo_array, eye_array, hstack
 
-    total, links = len(tracklets.first), len(tracklets.link)
-    count, divides = np.ones(total, np.int64), np.zeros(total, bool)
-    if not links:
-        return Counts(count, np.zeros(0, np.int64), divides)
-    involved, place = np.unique(np.r_[tracklets.before, tracklets.after], return_inverse=True)
-    size, first, last = len(involved), tracklets.first[involved], tracklets.last[involved]
-    leaving, entering = (
-        coo_array((np.ones(links), (end, np.arange(links))), (size, links)) for end in np.split(place, 2)
+    tracklets, moves, divisions, no_cell = choices.tracklets, choices.moves, choices.divisions, choices.no_cell
+    count = np.ones(len(tracklets.first), np.int64)
+    if no_cell is not None:
+        count[no_cell < choices.birth + choices.end] = 0
+    ends = [tracklets.of[rows] for rows in (moves.source, moves.target, divisions.mother, *divisions.daughters.T)]
+    if not len(involved := np.unique(np.concatenate(ends))):
+        return Counts(count, np.zeros(0, np.int64), np.zeros(0, bool))
+    size, one = len(involved), eye_array(len(involved))
+    leaving, entering, dividing, first, second = (
+        coo_array((np.ones(len(end)), (np.searchsorted(involved, end), np.arange(len(end)))), (size, len(end)))
+        for end in ends
     )
-    demanded = decoded.demanded[tracklets.link]
-    division = decoded.division[last].clip(np.where(leaving @ demanded > 1, 0.5, 1e-6), 0.999)
-    may_divide = (leaving.sum(axis=1) > 1) & (division > 0.05)
-    at_start = (cells.layer[first] == 0) | (cells.margin_before[first] < 1)
-    at_end = (cells.layer[last] == cells.layer[-1]) | (cells.margin_after[last] < 1)
-    one = eye_array(size)
-    # Each column: its share in a tracklet's inflow and outflow, its cost, and its upper bound.
-    columns: list[tuple[Any, Any, Any, Any]] = [
-        (entering, leaving, 0.05 * np.minimum(mismatch, 40) - 1.5 - 100 * demanded, 1),
-        (entering, leaving, 0.0, MOST_CELLS),
-        (one, None, np.where(at_start, 0.5, 1) * _APPEARING, MOST_CELLS),
-        (None, one, np.where(at_end, 0.25, 1) * _APPEARING, MOST_CELLS),
-        (None, -one, -np.log(division / (1 - division)), may_divide),
-        *((-one, -one, cost[involved], overlaps) for cost in _costs_of_more_cells(cells, tracklets)),
-    ]
-    widths = [next(part for part in column[:2] if part is not None).shape[1] for column in columns]
-    cost, bound = (
-        np.concatenate([np.broadcast_to(c[k], n) for c, n in zip(columns, widths, strict=True)]) for k in (2, 3)
+    parted = (choices.birth if choices.parted is None else choices.parted)[involved]
+    # Each kind of variable: its share in a tracklet's inflow and outflow, its cost, and its upper bound.
+    columns: dict[str, tuple[Any, Any, Any, Any]] = {
+        "divisions": (first + second, dividing, divisions.cost, 1),
+        "moves": (entering, leaving, moves.cost, 1),
+        "partings": (one, 0 * one, parted, parted < choices.birth[involved]),
+        "births": (one, 0 * one, choices.birth[involved], 1),
+        "further moves": (entering, leaving, moves.cost.clip(0), MOST_CELLS),
+        "further births": (one, 0 * one, np.maximum(choices.birth[involved], choices.born_hidden), MOST_CELLS),
+        "ends": (0 * one, one, choices.end[involved], MOST_CELLS),
+    }
+    counted = {f"cell {k}": (-one, -one, cost[involved], 1) for k, cost in enumerate(choices.more_cells, 2)}
+    if no_cell is not None:
+        counted["no cell"] = (one, one, no_cell[involved], 1)
+    columns |= counted
+    widths = [column[0].shape[1] for column in columns.values()]
+    cost, upper = (
+        np.concatenate([np.broadcast_to(c[k], n) for c, n in zip(columns.values(), widths, strict=True)])
+        for k in (2, 3)
     )
-    matrix = block_array([[column[k] for column in columns] for k in (0, 1)])
-    solution = linprog(cost, A_eq=matrix, b_eq=np.ones(2 * size), bounds=np.c_[0 * cost, bound], method="highs-ds").x
-    values = np.split(np.rint(solution).astype(np.int64), np.cumsum(widths)[:-1])
-    count[involved] += sum(values[5:])
-    divides[involved] = values[4] > 0
-    return Counts(count, values[0] + values[1], divides)
+    matrix, bounds = block_array([[column[k] for column in columns.values()] for k in (0, 1)]), np.c_[0 * cost, upper]
+
+    explained = (
+        first * divisions.explains[:, 0] + second * divisions.explains[:, 1],
+        entering * moves.explains,
+        one,
+        one,
+    )
+    once = hstack([*explained, coo_array((size, sum(widths[4:])))], format="csr")
+    once = once[once.sum(axis=1) > 1]
+
+    def solved() -> np.ndarray:
+        limits = {"A_ub": once, "b_ub": np.ones(once.shape[0]), "A_eq": matrix, "b_eq": np.ones(2 * size)}
+        return np.asarray(linprog(cost, **limits, bounds=bounds, method="highs-ds").x)
+
+    solution = solved()
+    if np.abs(solution - np.rint(solution)).max() > 1e-6:  # with the divisions fixed, the optimum is whole-numbered
+        bounds[: widths[0]] = _rounded(solution[: widths[0]], ends[2:])[:, None]
+        solution = solved()
+    values = dict(zip(columns, np.split(np.rint(solution).astype(np.int64), np.cumsum(widths)[:-1]), strict=True))
+    count[involved] = 1 + sum(values[name] * (-1 if name == "no cell" else 1) for name in counted)
+    return Counts(count, values["moves"] + values["further moves"], values["divisions"] > 0)
 
 
-def _costs_of_more_cells(cells: Cells, tracklets: Tracklets) -> list[np.ndarray]:
-    """For each tracklet, the cost of a second cell in it, of a third, and so on."""
-    length = np.bincount(tracklets.of)
-    hidden = _STAYING_HIDDEN * length
-    if not cells.has_size:
-        return [hidden * extra for extra in range(1, MOST_CELLS)]
-    size = np.bincount(tracklets.of, cells.features[:, 0]) / length
-    spread = max(float(np.median(np.abs(cells.features[:, 0]))) * 1.48, _LEAST_SIZE_SPREAD)
-    misfit = [((size - np.log(count)) / spread) ** 2 / 2 for count in range(1, MOST_CELLS + 1)]
-    costs = [hidden + np.clip(more - fewer, -1, 3) for fewer, more in itertools.pairwise(misfit)]
-    return list(np.maximum.accumulate(np.maximum(costs, 0.05)))
+def _rounded(share: np.ndarray, ends: list[np.ndarray]) -> np.ndarray:
+    """The whole divisions, and the most nearly whole of the others that claim no mother or daughter twice."""
+    chosen = share > 1 - 1e-6
+    mothers, daughters = set(ends[0][chosen]), {*ends[1][chosen], *ends[2][chosen]}
+    for k in sorted(np.flatnonzero(~chosen & (share > 0.49)), key=lambda k: -share[k]):
+        if ends[0][k] not in mothers and not daughters & (own := {ends[1][k], ends[2][k]}):
+            chosen[k], daughters = True, daughters | own
+            mothers.add(ends[0][k])
+    return np.asarray(chosen)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from cellmotion.core.vectors import dots
+from cellmotion.linking.auto.priors import INTERCEPT_PRECISION, SLOPE_PRECISION, Coefficients
 
 TAIL = 5.0
 """Beyond this many scales, the tail of a displacement fades like a Gaussian's: no cell is that fast."""
@@ -17,6 +19,19 @@ MOST_SAMPLES = 60_000
 def thinned(count: int) -> slice:
     """Every nth of many samples, since more would not change a fit."""
     return slice(None, None, count // MOST_SAMPLES + 1)
+
+
+def in_order(coefficients: Coefficients, names: Iterable[str]) -> np.ndarray:
+    """One that is not named is 0."""
+    return np.array([coefficients.get(name, 0.0) for name in names])
+
+
+def linear(coefficients: Coefficients, covariates: Mapping[str, np.ndarray]) -> np.ndarray:
+    total = np.zeros(np.shape(next(iter(covariates.values()))))
+    for name, column in covariates.items():
+        if weight := coefficients.get(name):
+            total += weight * column
+    return total
 
 
 def ridge(
@@ -52,6 +67,10 @@ class Student:
     def round(cls, mean: np.ndarray, scale: np.ndarray | float, freedom: float = 4.0) -> Student:
         return cls(mean, np.eye(len(mean)) * np.square(scale), freedom)
 
+    def marginal(self, count: int) -> Student:
+        """Of the first `count` variables."""
+        return Student(self.mean[:count], self.scatter[:count, :count], self.freedom)
+
     def squared(self, values: np.ndarray) -> np.ndarray:
         white = (values - self.mean) @ np.linalg.inv(np.linalg.cholesky(self.scatter)).T
         return np.asarray(dots(white, white))
@@ -84,55 +103,48 @@ class Student:
 
 @dataclass(frozen=True)
 class Rate:
-    """The probability of an event at a detection: logistic in some covariates, with an offset for each frame."""
+    """The probability of an event: logistic in named covariates, with a Gaussian prior on the coefficients."""
 
-    coefficients: np.ndarray
-    """The first is the intercept."""
-    prior: np.ndarray
+    coefficients: Coefficients
+    prior: Coefficients
     mean: float
-    offsets: np.ndarray | None = None
+    """The share of the chances that were taken. At 0, the event never happens."""
 
     @classmethod
-    def start(cls, mean: float, slopes: list[float], width: int) -> Rate:
-        """`slopes` are the prior's for the first covariates after the intercept."""
-        prior = np.r_[logit(mean), slopes, np.zeros(width - 1 - len(slopes))]
+    def start(cls, mean: float, slopes: Coefficients) -> Rate:
+        prior = {"intercept": logit(mean), **slopes}
         return cls(prior, prior, mean)
 
-    def __call__(self, covariates: np.ndarray, layer: np.ndarray, exposure: np.ndarray) -> np.ndarray:
-        """`exposure` is a further offset for each frame, which is known and not fitted."""
-        return logistic(
-            covariates @ self.coefficients + (exposure + (0 if self.offsets is None else self.offsets))[layer]
-        )
+    def __call__(self, covariates: Mapping[str, np.ndarray], offset: np.ndarray | float = 0.0) -> np.ndarray:
+        """`offset` is a part of the log-odds that is known, and not fitted."""
+        return logistic(self.log_odds(covariates) + offset)
+
+    def log_odds(self, covariates: Mapping[str, np.ndarray]) -> np.ndarray:
+        return self.coefficients["intercept"] + linear(self.coefficients, covariates)
 
     def refit(
         self,
-        covariates: np.ndarray,
-        layer: np.ndarray,
-        exposure: np.ndarray,
+        covariates: Mapping[str, np.ndarray],
         events: np.ndarray,
         chances: np.ndarray,
-        by_frame: bool,
+        offset: np.ndarray | float = 0.0,
     ) -> Rate:
-        """From each detection's expected `events` out of its expected `chances`, by Newton steps."""
-        some, frames = thinned(len(layer)), layer[-1] + 1
-        x, coefficients = covariates[some], self.coefficients
-        offsets = np.zeros(frames) if self.offsets is None else self.offsets
-        precision = np.r_[0.3, np.full(len(self.prior) - 1, 1.5)]
+        """From each row's expected `events` out of its expected `chances`, by three Newton steps."""
+        mean, some, names = events.sum() / max(chances.sum(), 1e-9), thinned(len(events)), ["intercept", *covariates]
+        events, chances, offset = events[some], chances[some], np.broadcast_to(offset, len(events))[some]
+        x = np.column_stack([np.ones(len(events)), *(column[some] for column in covariates.values())])
+        coefficients, prior = in_order(self.coefficients, names), in_order(self.prior, names)
+        precision = np.r_[INTERCEPT_PRECISION, np.full(len(covariates), SLOPE_PRECISION)]
         for _ in range(3):
-            p = logistic(x @ coefficients + (exposure + offsets)[layer[some]])
-            gradient = x.T @ (events[some] - chances[some] * p) - precision * (coefficients - self.prior)
-            step = np.linalg.solve((x.T * (chances[some] * p * (1 - p))) @ x + np.diag(precision), gradient)
+            p = logistic(x @ coefficients + offset)
+            gradient = x.T @ (events - chances * p) - precision * (coefficients - prior)
+            step = np.linalg.solve((x.T * (chances * p * (1 - p))) @ x + np.diag(precision), gradient)
             coefficients = coefficients + step / max(np.abs(step).max() / 1.5, 1)
-            if by_frame:
-                p = logistic(covariates @ coefficients + (exposure + offsets)[layer])
-                slope = np.bincount(layer, events - chances * p) - 2 * offsets
-                offsets = offsets + np.clip(slope / (np.bincount(layer, chances * p * (1 - p)) + 2), -1.5, 1.5)
-        mean = float(events.sum() / max(chances.sum(), 1e-9))
-        return Rate(coefficients, self.prior, mean, offsets if by_frame else None)
+        return Rate(dict(zip(names, coefficients.tolist(), strict=True)), self.prior, float(mean))
 
-    def held_at(self, mean: float, covariates: np.ndarray) -> Rate:
+    def held_at(self, mean: float, covariates: Mapping[str, np.ndarray]) -> Rate:
         """With the intercept that gives this mean."""
-        coefficients = self.coefficients.copy()
+        slopes, intercept = linear(self.coefficients, covariates), self.coefficients["intercept"]
         for _ in range(8):
-            coefficients[0] += logit(mean) - logit(float(logistic(covariates @ coefficients).mean()))
-        return Rate(coefficients, self.prior, mean)
+            intercept += logit(mean) - logit(float(logistic(intercept + slopes).mean()))
+        return Rate(self.coefficients | {"intercept": intercept}, self.prior, mean)

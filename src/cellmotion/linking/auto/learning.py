@@ -1,96 +1,67 @@
-"""Alternating between believing links and refitting the model to them (expectation-maximisation).
+"""Learning: alternating between believing links and refitting the factors to them (expectation-maximisation).
 
-The number of rounds is fixed, so the time is bounded and in proportion to the number of detections.
+The number of rounds is fixed, and a long movie is sampled, so the time is bounded.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from cellmotion.core.executor import Workers
-from cellmotion.core.memory import release_freed_memory
 from cellmotion.core.progress import progress
-from cellmotion.linking.auto.candidates import CandidateLinks, nearby
-from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.context import Context
-from cellmotion.linking.auto.corrections import Constraints
-from cellmotion.linking.auto.decoding import POWER
 from cellmotion.linking.auto.events import covariates
-from cellmotion.linking.auto.model import TrackingModel, WeightedGraph
+from cellmotion.linking.auto.factors import Factors
 from cellmotion.linking.auto.overrides import Overrides
-from cellmotion.linking.auto.propagation import MOVE, Beliefs, propagate
+from cellmotion.linking.auto.propagation import propagate
+from cellmotion.linking.auto.rounds import LinkingProblem, Round
 from cellmotion.linking.auto.selection import absent_events
 
-_ROUNDS, _ROUNDS_IF_LARGE, _LARGE = 20, 11, 50_000
-_SWEEPS, _FINAL_SWEEPS = 14, 24
-_MANY_LINKS = 1_000_000
-_HOPELESS = 1e-7
-_MAY_BE_LOOSE = 0.02
-_BORDER = 2.0  # typical steps
+SWEEPS = 14
+_ROUNDS, _ROUNDS_IF_SAMPLED = 20, 12
+_MOST_TO_LEARN_WHOLE, _SAMPLE = 40_000, 20_000
+_STRETCHES, _FRAMES_IN_A_STRETCH = 3, 7
 
 
-@dataclass(frozen=True)
-class LinkingProblem:
-    cells: Cells
-    memory: int
-    reach: float
-    constraints: Constraints
-    log_score: Callable[[CandidateLinks], np.ndarray]
-    """What a scorer adds to each link."""
-    overrides: Overrides
-    workers: Workers
+def learn(problem: LinkingProblem, overrides: Overrides) -> tuple[Factors, Round | None]:
+    """The factors, and if they were learned from the whole movie, the round at which learning stopped."""
+    whole, is_whole = problem, len(problem.cells) <= _MOST_TO_LEARN_WHOLE
+    problem = problem if is_whole else problem.in_layers(_sample(problem), problem.workers)
+    cells, rounds = problem.cells, _ROUNDS if is_whole else _ROUNDS_IF_SAMPLED
+    factors = imposed_from_the_start(Factors.start(cells), problem, overrides)
+    state = Round.first(problem, factors)
+    for done in progress(range(rounds), "Learning how cells move", rounds):
+        graph = state.weighed(problem, factors)
+        beliefs = propagate(graph.links, graph.weights, SWEEPS if done else SWEEPS // 2)
+        fitted = factors.refit(graph, beliefs)
+        if factors.motion.moving and not fitted.motion.moving and done < rounds // 2:
+            # The supposed movers were strays, and have spoilt what was learned of everything else.
+            return learn(replace(whole, cells=replace(whole.cells, movers=None)), overrides)
+        if done == 0:  # no gap was on offer yet, so what the beliefs say of events is not to be trusted
+            fitted = replace(fitted, events=factors.events)
+        if done == 2 * rounds // 3:
+            absent = dict.fromkeys(absent_events(graph, beliefs), 0.0)
+            fitted = replace(fitted, events=fitted.events.held_at(absent, graph.inputs))
+        factors = overrides.imposed(fitted, cells, graph.inputs)
+        state = Round.after(problem, factors, graph.links, beliefs)
+        del graph, beliefs  # the largest things here, of which there are never to be two
+    return (factors, state) if is_whole else (factors.portable(), None)
 
 
-def solve(problem: LinkingProblem) -> tuple[TrackingModel, WeightedGraph, Beliefs]:
-    cells, rounds = problem.cells, _ROUNDS if len(problem.cells) < _LARGE else _ROUNDS_IF_LARGE
-    everyone = np.arange(len(cells))
-    keys = nearby(cells, everyone, everyone, range(1, 2), problem.memory, problem.reach, problem.workers)
-    model = TrackingModel.start(cells)
-    context = Context.blank(cells)
-    model = problem.overrides.imposed(model, cells, covariates(cells, context, model.appearance))
-    for done in progress(range(rounds), "Linking", rounds):
-        # The graph is the largest thing here. It lasts only through this call, so that there are never two.
-        model, links, beliefs = _learned(problem, model, _weighed(problem, model, keys, context), done, rounds)
-        context = Context.of(links, beliefs)
-        is_hopeful = (links.misses == 0) & (beliefs.link.sum(axis=1) > _HOPELESS)
-        keys = np.r_[links.keys[is_hopeful], _across_gaps(problem, links, beliefs)]
-        del links, beliefs
-    graph = _weighed(problem, model, keys, context)
-    return model, graph, propagate(graph.links, graph.weights, _FINAL_SWEEPS, POWER)
+def imposed_from_the_start(factors: Factors, problem: LinkingProblem, overrides: Overrides) -> Factors:
+    """With the user's values in place, before any link is known."""
+    if not overrides.overrides_any:
+        return factors
+    cells = problem.cells
+    return overrides.imposed(factors, cells, covariates(cells, Context.blank(cells), factors.appearance))
 
 
-def _weighed(problem: LinkingProblem, model: TrackingModel, keys: np.ndarray, context: Context) -> WeightedGraph:
-    links = CandidateLinks.of(problem.cells, problem.constraints.applied(keys, len(problem.cells)))
-    graph = model.weigh(links, context, problem.constraints, problem.log_score(links))
-    if len(links) > _MANY_LINKS:
-        release_freed_memory()
-    return graph
-
-
-def _learned(
-    problem: LinkingProblem, model: TrackingModel, graph: WeightedGraph, done: int, rounds: int
-) -> tuple[TrackingModel, CandidateLinks, Beliefs]:
-    """One round: the beliefs under the model, and the model that suits them."""
-    beliefs = propagate(graph.links, graph.weights, _SWEEPS if done else _SWEEPS // 2)
-    fitted = model.refit(graph, beliefs)
-    if done == 0:  # no gap was on offer yet, so what the beliefs say of events is not to be trusted
-        fitted = replace(fitted, events=model.events)
-    if done == 2 * rounds // 3:
-        absent = dict.fromkeys(absent_events(graph, beliefs), 0.0)
-        fitted = replace(fitted, events=fitted.events.held_at(absent, graph.inputs))
-    return problem.overrides.imposed(fitted, problem.cells, graph.inputs), graph.links, beliefs
-
-
-def _across_gaps(problem: LinkingProblem, links: CandidateLinks, beliefs: Beliefs) -> np.ndarray:
-    """Candidates from the detections that may lack a plain next step to those that may lack a last one."""
-    cells, plain = problem.cells, beliefs.link[:, MOVE] * (links.misses == 0)
-    loose_end, loose_start = (
-        np.bincount(end, plain, len(cells)) < 1 - _MAY_BE_LOOSE for end in (links.source, links.target)
-    )
-    # A cell that vanishes at the border has left, and nobody knows where it was until one comes back.
-    sources = np.flatnonzero(loose_end & (cells.margin_after > _BORDER))
-    layers = range(2, min(problem.memory + 2, len(cells.starts)))
-    return nearby(cells, sources, np.flatnonzero(loose_start), layers, problem.memory, problem.reach, problem.workers)
+def _sample(problem: LinkingProblem) -> np.ndarray:
+    """The layers of a few stretches, spread over the movie. Very crowded frames get one stretch."""
+    layers = len(problem.cells.opens)
+    affordable = _SAMPLE * layers // len(problem.cells)
+    stretches = int(np.clip(affordable // _FRAMES_IN_A_STRETCH, 1, _STRETCHES))
+    length = min(max(affordable // stretches, _FRAMES_IN_A_STRETCH), layers)
+    firsts = ((np.arange(stretches) + 0.5) / stretches * layers - length / 2).astype(int).clip(0, layers - length)
+    return np.unique(firsts[:, None] + np.arange(length))

@@ -1,152 +1,119 @@
-"""The whole model: the weight that it gives to every choice, and what it learns from the beliefs that follow."""
+"""What `auto` learns from a movie, as a thing that can be saved and used on other movies."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any
+import json
+from dataclasses import asdict, dataclass, is_dataclass
+from types import UnionType
+from typing import TYPE_CHECKING, Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from cellmotion.linking.auto import events as event
-from cellmotion.linking.auto.appearance import AppearanceModel
-from cellmotion.linking.auto.candidates import CandidateLinks, Pairs
-from cellmotion.linking.auto.cells import Cells
-from cellmotion.linking.auto.context import Context
-from cellmotion.linking.auto.corrections import Constraints
-from cellmotion.linking.auto.events import Covariates, Events
-from cellmotion.linking.auto.junctions import Junction, JunctionShapes
-from cellmotion.linking.auto.propagation import MOVE, Beliefs, Weights
-from cellmotion.linking.auto.steps import Steps
+from cellmotion.core import units
+from cellmotion.core.display import Displayed
+from cellmotion.core.errors import InputError, reading
+from cellmotion.core.files import PathLike, existing, write_text
+from cellmotion.linking.auto.factors import Factors
+from cellmotion.linking.auto.features import FeatureSet
+from cellmotion.linking.auto.mitosis import Mitosis
 
-_NEVER = 1e-9
-_NEGLIGIBLE = 1e-3
+if TYPE_CHECKING:
+    from cellmotion.core.detections import Detections
 
-
-@dataclass(frozen=True)
-class WeightedGraph:
-    """The weights, and what went into them that learning needs again."""
-
-    links: CandidateLinks
-    context: Context
-    weights: Weights
-    inputs: Covariates
-    fork_shapes: JunctionShapes
-    merge_shapes: JunctionShapes
-    division_share: np.ndarray
-    """Of each fork's weight, the share of its being a division and not a parting."""
-    appearance_gain: np.ndarray
+FORMAT, FORMAT_VERSION = "cellmotion link model", 1
+MOST_BYTES = 2**20
+_SAME_INTERVAL = 0.2
 
 
-@dataclass(frozen=True)
-class TrackingModel:
-    steps: Steps
-    appearance: AppearanceModel
-    division: Junction
-    overlap: Junction
-    events: Events
+@dataclass(frozen=True, repr=False)
+class LinkModel(Displayed):
+    """How the cells of a movie move, look, appear, end and divide. docs/linking.md has the equations.
+
+    `run` saves one as link_model.json, and `link` as `save_link_model`. Give it as `link_model` to link other movies
+    by the same rules, which must have the same frame interval.
+
+    Examples
+    --------
+    >>> LinkModel.load("results/link_model.json")  # doctest: +SKIP
+    <LinkModel: steps of 2.1 µm in 2D, with light and brightness>
+    """
+
+    factors: Factors
+    feature_set: FeatureSet
+    unit: float
+    """The length that is 1 in `factors`."""
+    length_unit: str
+    interval: float
+    """The time that is 1."""
+    time_unit: str
+    mitosis: Mitosis | None = None
+    """How divisions look, if it was learned from pixels."""
+
+    @property
+    def ndim(self) -> int:
+        return len(self.factors.motion.resting.aspect)
+
+    def _headline(self) -> str:
+        features = f", with {' and '.join(self.feature_set.names)}" if self.feature_set.names else ""
+        return f"steps of {self.factors.motion.typical * self.unit:.2g} {self.length_unit} in {self.ndim}D{features}"
+
+    def save(self, path: PathLike) -> None:
+        """As JSON, in which every coefficient stands under its name."""
+        content = {"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(self)}
+        write_text(path, json.dumps(content, indent=1, default=_listed, ensure_ascii=False))
 
     @classmethod
-    def start(cls, cells: Cells) -> TrackingModel:
-        appearance = AppearanceModel.start(cells)
-        junction = Junction.start(cells, appearance)
-        return cls(
-            Steps.start(cells.ndim),
-            appearance,
-            junction,
-            junction,
-            Events.start(event.covariates(cells, Context.blank(cells), appearance)),
-        )
+    def load(cls, source: LinkModel | PathLike) -> LinkModel:
+        """Read what `save` wrote."""
+        if isinstance(source, LinkModel):
+            return source
+        path, remedy = existing(source), "Give the link_model.json of a run, or what `save_link_model` wrote."
+        if not path.is_file() or path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path} is not a link model. {remedy}")
+        with reading(path, remedy):
+            content = json.loads(path.read_bytes())
+            if not isinstance(content, dict) or content.get("format") != FORMAT:
+                raise InputError(f"{path} is not a link model. {remedy}")
+            if content["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{path} was saved by a newer cellmotion. Upgrade to open it.")
+            model: LinkModel = _built(cls, content)
+            return model
 
-    def weigh(
-        self, links: CandidateLinks, context: Context, constraints: Constraints, log_score: np.ndarray
-    ) -> WeightedGraph:
-        cells, inputs = links.cells, event.covariates(links.cells, context, self.appearance)
-        chance, demanded = self.events.chances(inputs, cells), constraints.demands(links)
-        is_last, lone = cells.layer == cells.layer[-1], chance[event.LONE]
-        end = np.where(is_last, 1, np.maximum(chance[event.END], _NEVER))
-        birth = cells.density * np.where(cells.layer == 0, 1, np.maximum(chance[event.BIRTH], _NEVER))
-        # A newborn has its own chance of ending. Scaled so, it can share its other weights with every arrival.
-        rescale = np.where(is_last, 1, (1 - lone) / (1 - chance[event.END]))
-        birth, end_if_born = birth * rescale, np.where(is_last, 1, np.maximum(lone, _NEVER) / rescale)
-
-        missed, ratio = chance[event.MISS][links.source], self.events.gap_ratio
-        factor = np.where(links.misses > 0, missed * (1 - ratio) * ratio ** (links.misses - 1.0), 1 - missed)
-        appearance_gain = np.exp(self.appearance.log_gain(links, context).clip(-60, 30))
-        factor *= appearance_gain * np.exp(log_score) * (1 - end)[links.source]
-        turns = self.steps.turn_weights(links, context, factor)
-
-        expected, usual = self.steps.expected(context), self.appearance.everyone.log_density(cells.features)
-        divides, overlaps = (self.events.rates[name].mean > 0 for name in (event.DIVIDE, event.MERGE))
-        # A junction is kept only if it is not far less likely than its cells just appearing.
-
-        def likely_forks(pairs: Pairs) -> tuple[Pairs, JunctionShapes, np.ndarray, np.ndarray]:
-            shapes = JunctionShapes.of(links, pairs, False, expected, usual)
-            dividing = self.division.weight(shapes, chance[event.DIVIDE][pairs.hub])
-            weight = dividing + (self.overlap.weight(shapes, chance[event.PART][pairs.hub]) if overlaps else 0)
-            births = birth[links.target[pairs.first]] * birth[links.target[pairs.second]]
-            kept = np.flatnonzero(weight > _NEGLIGIBLE * births)
-            return pairs.take(kept), shapes.take(kept), weight[kept], dividing[kept] / weight[kept]
-
-        def likely_merges(pairs: Pairs) -> tuple[Pairs, JunctionShapes, np.ndarray]:
-            shapes = JunctionShapes.of(links, pairs, True, expected, usual)
-            weight = self.overlap.weight(shapes, chance[event.MERGE][pairs.hub] / cells.density[pairs.hub])
-            kept = np.flatnonzero(weight > _NEGLIGIBLE * birth[pairs.hub] * end[pairs.hub] / 10)
-            return pairs.take(kept), shapes.take(kept), weight[kept]
-
-        may_fork, may_merge = (links.misses == 0) & (divides or overlaps), (links.misses == 0) & overlaps
-        forks, fork_shapes, fork, division_share = _joined(map(likely_forks, links.pairs(may_fork, into=False)))
-        merges, merge_shapes, merge = _joined(map(likely_merges, links.pairs(may_merge, into=True)))
-        birth[links.target[demanded]] = end[links.source[demanded]] = end_if_born[links.source[demanded]] = _NEVER**3
-        weights = Weights(birth, end, end_if_born, turns, forks, fork, merges, merge)
-        return WeightedGraph(
-            links, context, weights, inputs, fork_shapes, merge_shapes, division_share, appearance_gain
-        )
-
-    def refit(self, graph: WeightedGraph, beliefs: Beliefs) -> TrackingModel:
-        links, weights, cells = graph.links, graph.weights, graph.links.cells
-        size, moves = len(cells), beliefs.link[:, MOVE]
-        divides, parts = beliefs.fork * graph.division_share, beliefs.fork * (1 - graph.division_share)
-        # Two cells that swap can pass for half a merge and half a parting at once. Only whole ones are learned from.
-        parts, joins = parts * _whole(beliefs.fork), beliefs.merge * _whole(beliefs.merge)
-        has_past, has_future = (cells.layer > 0) * 1.0, (cells.layer < cells.layer[-1]) * 1.0
-        gaps = moves * (links.misses > 0)
-        seen = {
-            event.BIRTH: (beliefs.born * has_past, has_past),
-            event.END: ((beliefs.ends - beliefs.lone) * has_future, (1 - beliefs.born) * has_future),
-            event.LONE: (beliefs.lone * has_future * has_past, beliefs.born * has_future * has_past),
-            event.MISS: (np.bincount(links.source, gaps, size), np.bincount(links.source, moves, size)),
-            event.DIVIDE: (np.bincount(weights.forks.hub, divides, size), has_future),
-            event.PART: (np.bincount(weights.forks.hub, parts, size), has_future),
-            event.MERGE: (np.bincount(weights.merges.hub, joins, size), has_past),
-        }
-        gap_ratio = float((gaps @ (links.misses - 1) + 1) / (gaps @ links.misses + 3))
-        prior = Junction.start(cells, self.appearance)
-
-        def likely(shapes: JunctionShapes, weight: np.ndarray) -> tuple[JunctionShapes, np.ndarray]:
-            return shapes.take(weight > 1e-3), weight[weight > 1e-3]
-
-        overlap_shapes, overlap_weight = _joined([likely(graph.fork_shapes, parts), likely(graph.merge_shapes, joins)])
-        return replace(
-            self,
-            steps=self.steps.refit(links, graph.context, beliefs),
-            appearance=self.appearance.refit(links, graph.context, moves),
-            division=self.division.refit(*likely(graph.fork_shapes, divides), prior),
-            overlap=self.overlap.refit(overlap_shapes, overlap_weight, prior),
-            events=self.events.refit(graph.inputs, cells, seen, gap_ratio),
-        )
+    def unit_for(self, points: Detections, tick: int) -> float:
+        """`unit` in the points' length unit. Points of another kind of movie are refused."""
+        calibration, remedy = points.calibration, "Leave out `link_model`, so that one is learned from this movie."
+        if points.ndim != self.ndim:
+            raise InputError(f"The link model is {self.ndim}D and the points are {points.ndim}D. {remedy}")
+        for ours, theirs, plain in (
+            (self.length_unit, calibration.length_unit, units.PIXEL),
+            (self.time_unit, calibration.time_unit, units.FRAME),
+        ):
+            if (ours == plain) != (theirs == plain):
+                raise InputError(f"The link model is in {ours} and the points are in {theirs}. Calibrate both alike.")
+        interval = self.interval * units.factor(self.time_unit, calibration.time_unit)
+        if abs(np.log((own := tick * points.clock.interval) / interval)) > _SAME_INTERVAL:
+            raise InputError(
+                f"The link model is for frames {interval:.3g} {calibration.time_unit} apart, "
+                f"and these are {own:.3g} apart. {remedy}"
+            )
+        return self.unit * units.factor(self.length_unit, calibration.length_unit)
 
 
-def _joined(parts: Iterable[tuple[Any, ...]]) -> list[Any]:
-    """Tuples of arrays, or of records of arrays, put end to end."""
-
-    def join(items: tuple[Any, ...]) -> Any:
-        if isinstance(items[0], np.ndarray):
-            return np.concatenate(items)
-        return type(items[0])(*_joined(tuple(vars(item).values()) for item in items))
-
-    return [join(items) for items in zip(*parts, strict=True)]
+def _listed(array: np.ndarray) -> Any:
+    return array.tolist() if array.size else {"empty": array.shape}
 
 
-def _whole(belief: np.ndarray) -> np.ndarray:
-    return np.asarray(np.clip((belief - 0.5) * 5, 0, 1))
+def _built(kind: Any, value: Any) -> Any:
+    """A value of an annotated type, from what JSON holds of it."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is UnionType:  # only ever with None
+        return None if value is None else _built(arguments[0], value)
+    if is_dataclass(kind):
+        return kind(**{name: _built(own, value[name]) for name, own in get_type_hints(kind).items()})  # type: ignore[operator]
+    if origin is dict:
+        return {name: _built(arguments[1], item) for name, item in value.items()}
+    if kind is np.ndarray and isinstance(value, dict):
+        return np.zeros(0).reshape(value["empty"])
+    if kind in (float, np.ndarray) and not np.isfinite(np.array(value, float)).all():
+        raise ValueError("a number is missing")
+    return np.array(value, float) if kind is np.ndarray else (origin or kind)(value)

@@ -10,12 +10,13 @@ import numpy as np
 from cellmotion.core.errors import InputError
 from cellmotion.core.parsing import Sizes
 from cellmotion.core.settings import Settings, setting
-from cellmotion.linking.auto import events as event
+from cellmotion.linking.auto import priors as event
 from cellmotion.linking.auto.events import Covariates
+from cellmotion.linking.auto.steps import OWN, SHARED, Steps
 
 if TYPE_CHECKING:
     from cellmotion.linking.auto.cells import Cells
-    from cellmotion.linking.auto.model import TrackingModel
+    from cellmotion.linking.auto.factors import Factors
 
 
 def _rate(what: str) -> Any:
@@ -38,13 +39,17 @@ class Overrides(Settings):
     overlap_rate: float | None = _rate("joining another in one detection; 0 forbids it")
     changes: Sizes | None = setting(None, "Relative change in a frame of each of `features`. Default: learned.")
 
-    def describe(self, model: TrackingModel, cells: Cells) -> dict[str, Any]:
-        """Every learned value, under the name of the setting that overrides it."""
+    @property
+    def overrides_any(self) -> bool:
+        return any(getattr(self, name) is not None for name in Overrides.model_fields)
+
+    def describe(self, model: Factors, cells: Cells) -> dict[str, Any]:
+        """Every learned value, under the name of any setting that overrides it."""
         rates = {name: rate.mean for name, rate in model.events.rates.items()}
         numbers = {
-            "step": model.steps.typical * cells.unit,
-            "persistence": model.steps.persistence,
-            "flow": model.steps.flow,
+            "step": model.motion.typical * cells.unit,
+            "persistence": model.motion.resting.persistence,
+            "flow": model.motion.resting.flow,
             "entry_rate": rates[event.BIRTH] * (1 - rates[event.LONE]),
             "exit_rate": rates[event.END],
             "division_rate": rates[event.DIVIDE],
@@ -52,26 +57,40 @@ class Overrides(Settings):
             "false_rate": rates[event.BIRTH] * rates[event.LONE],
             "overlap_rate": rates[event.MERGE],
         }
+        if model.motion.moving and model.motion.switching:
+            numbers |= {"moving_step": model.motion.longest * cells.unit, "moving_share": model.motion.switching.mean}
         changes = np.sqrt(np.diag(model.appearance.change.scatter)).round(4).tolist()
         return {name: float(f"{value:.4g}") for name, value in numbers.items()} | {
-            "changes": dict(zip(cells.feature_names, changes, strict=True)),
+            "changes": dict(zip(cells.feature_set.names, changes, strict=False)),
             "jumps": {frame: shift.round(3).tolist() for frame, shift in cells.jumps.items()},
         }
 
-    def imposed(self, model: TrackingModel, cells: Cells, inputs: Covariates) -> TrackingModel:
-        steps, appearance, learned = model.steps, model.appearance, self.describe(model, cells)
-        mean_weights, scale_weights = steps.mean_weights.copy(), steps.scale_weights.copy()
+    def _imposed_on_steps(self, steps: Steps, stretch: float) -> Steps:
+        means, scales = dict(steps.mean_weights), dict(steps.scale_weights)
         if self.persistence is not None:
-            mean_weights[:3] = self.persistence, 0, 0
+            means |= {OWN[0]: self.persistence, OWN[1]: 0, "last step, if long": 0}
         if self.flow is not None:
-            mean_weights[3:] = self.flow / 2, self.flow / 2, -self.flow * mean_weights[0], 0
-        typical = steps.typical if self.step is None else self.step / cells.unit
-        scale_weights[0] += np.log(max(typical, 1e-9) / max(steps.typical, 1e-9))
+            means |= dict.fromkeys(SHARED, self.flow / 2) | {
+                "last step of the closest neighbours": -self.flow * means[OWN[0]],
+                "next step of a wider ring, for a cell without a past": 0,
+            }
+        scales["intercept"] += np.log(stretch)
+        return replace(steps, mean_weights=means, scale_weights=scales, typical=steps.typical * stretch)
+
+    def imposed(self, model: Factors, cells: Cells, inputs: Covariates) -> Factors:
+        if not self.overrides_any:
+            return model
+        motion, appearance, learned = model.motion, model.appearance, self.describe(model, cells)
+        stretch = 1.0 if self.step is None else self.step / cells.unit / max(motion.typical, 1e-9)
+        motion = replace(
+            motion,
+            resting=self._imposed_on_steps(motion.resting, stretch),
+            moving=motion.moving and self._imposed_on_steps(motion.moving, stretch),
+            typical=motion.typical * stretch,
+        )
         if self.changes is not None:
-            if len(self.changes) != len(cells.feature_names):
-                raise InputError(
-                    f"`changes` needs a number for each of: {', '.join(cells.feature_names) or 'no features'}."
-                )
+            if len(self.changes) != len(names := cells.feature_set.names):
+                raise InputError(f"`changes` needs a number for each of: {', '.join(names) or 'no features'}.")
             appearance = replace(
                 appearance, change=replace(appearance.change, scatter=np.diag(np.square(self.changes)))
             )
@@ -90,9 +109,4 @@ class Overrides(Settings):
             )
             means |= {event.BIRTH: min(entry + false, 0.95), event.LONE: min(false / ((entry + false) or 1), 0.999)}
         events = model.events.held_at({name: mean for name, mean in means.items() if mean is not None}, inputs)
-        return replace(
-            model,
-            steps=replace(steps, mean_weights=mean_weights, scale_weights=scale_weights, typical=typical),
-            appearance=appearance,
-            events=events,
-        )
+        return replace(model, motion=motion, appearance=appearance, events=events)

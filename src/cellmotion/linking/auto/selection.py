@@ -5,8 +5,8 @@ Given the freedom, the model would find a few of each in any movie, among pairs 
 
 import numpy as np
 
-from cellmotion.linking.auto import events as event
-from cellmotion.linking.auto.model import WeightedGraph
+from cellmotion.linking.auto import priors as event
+from cellmotion.linking.auto.factors import WeightedGraph
 from cellmotion.linking.auto.propagation import Beliefs
 
 

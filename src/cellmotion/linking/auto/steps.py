@@ -1,4 +1,4 @@
-"""How a cell moves: a Student-t step around a prediction, with a spread of its own."""
+"""How one kind of cell moves: a Student-t step around a prediction, with a spread of its own."""
 
 from __future__ import annotations
 
@@ -8,43 +8,28 @@ import numpy as np
 
 from cellmotion.core.clock import JITTER
 from cellmotion.core.kernel import kernel
-from cellmotion.core.rows import blocks
-from cellmotion.core.vectors import dots, weighted_median
+from cellmotion.core.vectors import dots, norms, weighted_median
+from cellmotion.linking.auto import priors
+from cellmotion.linking.auto.arrivals import Arrivals
 from cellmotion.linking.auto.candidates import CandidateLinks
-from cellmotion.linking.auto.cells import USUAL_GROWTH
-from cellmotion.linking.auto.context import Context, log_length
-from cellmotion.linking.auto.fitting import TAIL, ridge, student_constant, thinned
-from cellmotion.linking.auto.propagation import Beliefs, turn_starts
+from cellmotion.linking.auto.context import Context
+from cellmotion.linking.auto.fitting import TAIL, in_order, linear, ridge, student_constant
+from cellmotion.linking.auto.priors import Coefficients
 
 _FREEDOMS = (2.5, 3.5, 5.0, 8.0, 14.0, 30.0)
 _CARRIES = (0.2, 0.4, 0.6, 0.8, 1.0)
-_LEAST_SPREAD = 0.03
-PREDICTORS = {
-    "last step": 0.15,
-    "older steps": 0.1,
-    "last step, if long": 0.0,
-    "next step of the closest neighbours": 0.1,
-    "next step of a wider ring": 0.3,
-    "last step of the closest neighbours": 0.0,
-    "next step of a wider ring, for a cell without a past": 0.0,
-}
-"""The vectors that predict a step, each with its prior weight."""
-COVARIATES = {
-    "intercept": -0.2,
-    "has no last step": 0.0,
-    "has just forked": 0.0,
-    "length of the last step": 0.15,
-    "length of older steps": 0.2,
-    "length of the neighbours' steps": 0.1,
-    "length of the frame's steps": 0.1,
-    "shear of the neighbours' flow": 0.0,
-    "forked lately": 0.0,
-    "size": 0.0,
-    "outlyingness": 0.0,
-    "density": 0.0,
-}
-"""What the logarithm of a step's scale depends on, each with its prior weight."""
-_PRIOR_MEAN_WEIGHTS, _PRIOR_SCALE_WEIGHTS = (np.array(list(priors.values())) for priors in (PREDICTORS, COVARIATES))
+_ELONGATION_MOVES, _MOST_ELONGATION = np.array([0, -0.15, 0.15]), 1.35
+OWN = ("last step", "older steps")
+SHARED = ("next step of the closest neighbours", "next step of a wider ring")
+
+
+@dataclass(frozen=True)
+class StepSample:
+    """Steps to learn from, each after its arrival."""
+
+    arrivals: Arrivals
+    step: np.ndarray
+    span: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -52,46 +37,56 @@ class Steps:
     """step ~ t(mean = mean_weights · predictors, scale = exp(scale_weights · covariates) × span ** growth, freedom)
 
     The scale is stretched along the cell's recent direction by `elongation`, and along each axis by `aspect`.
+    `Arrivals` names the predictors and the covariates.
     """
 
-    mean_weights: np.ndarray
-    scale_weights: np.ndarray
+    mean_weights: Coefficients
+    scale_weights: Coefficients
     aspect: np.ndarray
-    growth: float = USUAL_GROWTH
-    elongation: float = 0.0
-    freedom: float = 3.5
-    typical: float = 1.0
+    prior_step: float
+    """The length of step from which learning started, and toward which it is drawn."""
+    typical: float
     """The median length of a step."""
-    carry: float = 0.8
+    growth: float = priors.STEP_GROWTH
+    elongation: float = 0.0
+    freedom: float = priors.STEP_FREEDOM
+    carry: float = priors.STEP_CARRY
     """Over a time t, the prediction grows as t to this power. Only an uneven clock gives the data to learn it."""
 
     @classmethod
-    def start(cls, ndim: int) -> Steps:
-        return cls(_PRIOR_MEAN_WEIGHTS, _PRIOR_SCALE_WEIGHTS, np.ones(ndim))
+    def start(cls, ndim: int, step: float = 1.0) -> Steps:
+        return cls(priors.STEP_MEAN, _prior_scale(step), np.ones(ndim), step, step)
 
     @property
     def persistence(self) -> float:
-        return float(self.mean_weights[:2].sum())
+        return float(in_order(self.mean_weights, OWN).sum())
 
     @property
     def flow(self) -> float:
-        return float(self.mean_weights[3:5].sum())
+        return float(in_order(self.mean_weights, SHARED).sum())
 
     def expected(self, context: Context) -> np.ndarray:
         """Each detection's next step, going by its past and its neighbours, and not by any one arrival."""
         own = 0.6 * self.persistence * context.velocity
-        return np.asarray(own + np.einsum("k,nkd->nd", self.mean_weights[3:5], context.flows[:, :2]))
+        return np.asarray(own + np.einsum("k,nkd->nd", in_order(self.mean_weights, SHARED), context.flows[:, :2]))
 
-    def turn_weights(self, links: CandidateLinks, context: Context, factor: np.ndarray) -> np.ndarray:
-        """For `Weights.turns`: each link's density after each arrival, times its `factor`."""
-        ndim, offsets, count = links.cells.ndim, turn_starts(links), len(links) + 2 * len(links.cells)
-        mean, precision, height = np.empty((count, ndim)), np.empty((count, ndim * ndim)), np.empty(count)
-        for block in blocks(count):
-            arrivals = _Arrivals(links, context, np.arange(block.start, block.stop))
-            mean[block], precision[block], height[block] = self._distributions(arrivals)
-        growth = links.span**self.growth
-        factor = factor * np.exp(student_constant(self.freedom, ndim)) / (self.aspect.prod() * growth**ndim)
-        turns = np.empty(offsets[-1], np.float32)
+    def after(self, arrivals: Arrivals, share: np.ndarray | float = 1.0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """After each arrival: the next step's mean, its flattened precision, and its density's height times `share`."""
+        scale = np.maximum(np.exp(linear(self.scale_weights, arrivals.covariates)), arrivals.cells.least_spread)
+        precision, volume = self._shape(arrivals.axis)
+        constant = np.exp(student_constant(self.freedom, len(self.aspect))) / self.aspect.prod()
+        return (
+            linear(self.mean_weights, arrivals.predictors) / self.aspect,
+            precision / (self.freedom * scale**2)[:, None],
+            share * constant / (volume * scale ** len(self.aspect)),
+        )
+
+    def add_turn_weights(
+        self, turns: np.ndarray, links: CandidateLinks, *after: np.ndarray, factor: np.ndarray
+    ) -> None:
+        """`after` is what that method gives for all arrivals."""
+        ndim, growth = links.cells.ndim, links.span**self.growth
+        mean, precision, height = after
         _turn_weights(
             turns,
             links.starts(links.source),
@@ -102,23 +97,17 @@ class Steps:
             height,
             links.step / (self.aspect * growth[:, None]),
             links.span**self.carry / growth,
-            factor,
+            factor / growth**ndim,
             (self.freedom + ndim) / 2,
             self.freedom / (2 * TAIL**2) * np.sqrt(links.span),
         )
-        return turns
 
-    def _distributions(self, arrivals: _Arrivals) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """After each arrival, the next step's mean, its flattened precision, and the height of its density."""
-        mean = sum(weight * vectors for weight, vectors in zip(self.mean_weights, arrivals.predictors(), strict=True))
-        log_scale = sum(
-            weight * values for weight, values in zip(self.scale_weights, arrivals.covariates(), strict=True)
-        )
-        scale, (precision, volume) = np.maximum(np.exp(log_scale), _LEAST_SPREAD), self._shape(arrivals.axis())
-        return (
-            mean / self.aspect,
-            precision / (self.freedom * scale**2)[:, None],
-            1 / (volume * scale ** len(self.aspect)),
+    def log_density(self, sample: StepSample) -> np.ndarray:
+        (mean, precision, height), ndim = self.after(sample.arrivals), len(self.aspect)
+        growth = sample.span**self.growth
+        off = (sample.step / self.aspect - (sample.span**self.carry)[:, None] * mean) / growth[:, None]
+        return np.asarray(
+            np.log(height / growth**ndim) - (self.freedom + ndim) / 2 * np.log1p(dots(_outer(off), precision))
         )
 
     def _shape(self, axis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -129,127 +118,76 @@ class Steps:
             return precision, (precision[:, 0] * precision[:, 3] - precision[:, 1] ** 2) ** -0.5
         return precision, np.linalg.det(precision.reshape(-1, 3, 3)) ** -0.5
 
-    def _misfit(
-        self, predictors: np.ndarray, step: np.ndarray, span: np.ndarray, weight: np.ndarray, carry: float
-    ) -> float:
-        """The robust error of the best prediction that grows with time to the power `carry`."""
-        inputs = (predictors * (span ** (carry - self.growth))[:, None, None]).reshape(-1, predictors.shape[2])
-        outputs, weight = (step / (span**self.growth)[:, None]).ravel(), np.repeat(weight, step.shape[1])
-        residual = outputs - inputs @ ridge(inputs, outputs, weight, _PRIOR_MEAN_WEIGHTS, 20)
-        return float(weight @ np.abs(residual))
+    def _best_carry(self, predictors: np.ndarray, sample: StepSample, weight: np.ndarray, prior: np.ndarray) -> float:
+        """The power of time with which the prediction has the least absolute error."""
+        span, weight = sample.span, np.repeat(weight, sample.step.shape[1])
+        outputs = (sample.step / (span**self.growth)[:, None]).ravel()
 
-    def refit(self, links: CandidateLinks, context: Context, beliefs: Beliefs) -> Steps:
-        some = thinned(len(beliefs.turn))
-        arrivals, link, weight = (
-            _Arrivals(links, context, beliefs.turn_arrival[some]),
-            beliefs.turn_link[some],
-            beliefs.turn[some],
-        )
-        if weight.sum() < 1:
-            return self
-        ndim, span, step, axis = links.cells.ndim, links.span[link], links.step[link], arrivals.axis()
-        predictors, carry = np.stack(arrivals.predictors(), axis=2), self.carry
-        if np.abs(links.cells.log_interval).max() > np.log1p(JITTER):
-            carry = min(_CARRIES, key=lambda power: self._misfit(predictors, step, span, weight, power))
-        predictors = predictors * (span**carry)[:, None, None]
-        covariates = np.column_stack([*arrivals.covariates(), np.log(span)])
-        fit = self
-        for _ in range(3):
-            log_scale = covariates @ np.r_[fit.scale_weights, fit.growth]
-            scale = np.maximum(np.exp(log_scale), _LEAST_SPREAD)[:, None] * fit.aspect
-            residual = (step - predictors @ fit.mean_weights) / scale
-            outer = (residual[:, :, None] * residual[:, None]).reshape(len(link), -1)
-            squared = dots(outer, fit._shape(axis)[0])
-            floor = (_LEAST_SPREAD / scale) ** 2  # or steps that are all alike would shrink the scale without end
-            squared += floor.sum(axis=1)
-            robust = (fit.freedom + ndim) / (fit.freedom + squared)
-            scaled = (predictors / scale[:, :, None]).reshape(-1, len(fit.mean_weights))
-            mean_weights = ridge(
-                scaled, (step / scale).ravel(), np.repeat(weight * robust, ndim), _PRIOR_MEAN_WEIGHTS, 20
+        def error(carry: float) -> float:
+            inputs = (predictors * (span ** (carry - self.growth))[:, None, None]).reshape(-1, len(prior))
+            return float(
+                weight @ np.abs(outputs - inputs @ ridge(inputs, outputs, weight, prior, priors.STEP_STRENGTH))
             )
+
+        return min(_CARRIES, key=error)
+
+    def _best_tails(self, squared: np.ndarray, outer: np.ndarray, axis: np.ndarray, weight: np.ndarray) -> Steps:
+        """With the likeliest `freedom` and `elongation`, given each residual's outer product and squared length."""
+        ndim, alignment = len(self.aspect), dots(outer, axis)
+
+        def likelihood(freedom: float, elongation: float) -> float:
+            volume = replace(self, elongation=elongation)._shape(axis)[1]
+            tails = (freedom + ndim) / 2 * np.log1p((squared + (self.elongation - elongation) * alignment) / freedom)
+            return float(weight @ (student_constant(freedom, ndim) - np.log(volume) - tails)) - freedom / 2
+
+        freedom = max(_FREEDOMS, key=lambda value: likelihood(value, self.elongation))
+        choices = np.clip(self.elongation + _ELONGATION_MOVES, 0, _MOST_ELONGATION).tolist()
+        elongation = max(choices, key=lambda value: likelihood(freedom, value) - 3 * value)
+        return replace(self, freedom=freedom, elongation=elongation)
+
+    def refit(self, sample: StepSample, weight: np.ndarray) -> Steps:
+        """Three steps of EM for the Student-t distribution (Lange, Little and Taylor 1989)."""
+        arrivals, step, span, ndim = sample.arrivals, sample.step, sample.span, len(self.aspect)
+        least, strength, fit = arrivals.cells.least_spread, priors.STEP_STRENGTH, self
+        predictors = np.stack(list(arrivals.predictors.values()), axis=2)
+        prior_mean = in_order(priors.STEP_MEAN, arrivals.predictors)
+        prior_scale = np.r_[in_order(_prior_scale(self.prior_step), arrivals.covariates), priors.STEP_GROWTH]
+        if np.abs(arrivals.cells.log_interval).max() > np.log1p(JITTER):
+            fit = replace(fit, carry=self._best_carry(predictors, sample, weight, prior_mean))
+        predictors = predictors * (span**fit.carry)[:, None, None]
+        covariates = np.column_stack([*arrivals.covariates.values(), np.log(span)])
+        for _ in range(3):
+            log_scale = covariates @ np.r_[in_order(fit.scale_weights, arrivals.covariates), fit.growth]
+            scale = np.maximum(np.exp(log_scale), least)[:, None] * fit.aspect
+            residual = (step - predictors @ in_order(fit.mean_weights, arrivals.predictors)) / scale
+            floor = (least / scale) ** 2  # or steps that are all alike would shrink the scale without end
+            outer = _outer(residual)
+            squared = dots(outer, fit._shape(arrivals.axis)[0]) + floor.sum(axis=1)
+            robust = (fit.freedom + ndim) / (fit.freedom + squared)
+            scaled = (predictors / scale[:, :, None]).reshape(-1, len(prior_mean))
+            means = ridge(scaled, (step / scale).ravel(), np.repeat(weight * robust, ndim), prior_mean, strength)
             # One step of Fisher scoring for the logarithm of the scale.
             information = 2 * ndim * fit.freedom / (fit.freedom + ndim + 2)
             working = log_scale + (robust * squared - ndim) / information
-            *scale_weights, growth = ridge(
-                covariates, working, weight * information, np.r_[_PRIOR_SCALE_WEIGHTS, USUAL_GROWTH], 20
-            )
+            *scales, growth = ridge(covariates, working, weight * information, prior_scale, strength).tolist()
             variance = ((weight * robust) @ (residual**2 + floor) + 30) / (weight.sum() + 30)
-            aspect = (fit.aspect * np.sqrt(variance / np.exp(np.log(variance).mean()))).clip(0.2, 5)
-            alignment = dots(outer, axis)
-
-            def likelihood(freedom: float, elongation: float) -> float:
-                volume = replace(fit, elongation=elongation)._shape(axis)[1]  # noqa: B023
-                distance = squared + (fit.elongation - elongation) * alignment  # noqa: B023
-                tails = (freedom + ndim) / 2 * np.log1p(distance / freedom)
-                return float(weight @ (student_constant(freedom, ndim) - np.log(volume) - tails)) - freedom / 2
-
-            freedom = max(_FREEDOMS, key=lambda value: likelihood(value, fit.elongation))
-            choices = np.clip(fit.elongation + np.array([0, -0.15, 0.15]), 0, 1.35)
-            elongation = max(choices, key=lambda value: likelihood(freedom, value) - 3 * value)
-            fit = Steps(
-                mean_weights, np.array(scale_weights), aspect, float(np.clip(growth, 0.4, 1)), elongation, freedom
+            fit = replace(
+                fit._best_tails(squared, outer, arrivals.axis, weight),
+                mean_weights=dict(zip(arrivals.predictors, means.tolist(), strict=True)),
+                scale_weights=dict(zip(arrivals.covariates, scales, strict=True)),
+                aspect=(fit.aspect * np.sqrt(variance / np.exp(np.log(variance).mean()))).clip(0.2, 5),
+                growth=float(np.clip(growth, 0.4, 1)),
             )
-        lengths = np.linalg.norm(step, axis=1) / span
-        return replace(fit, carry=carry, typical=weighted_median(lengths, weight))
+        return replace(fit, typical=weighted_median(norms(step) / span, weight + 1e-12))
 
 
-class _Arrivals:
-    """What is known at a detection after each way of arriving there."""
+def _prior_scale(step: float) -> Coefficients:
+    """Covariates of length are about 0 for a typical step, so a kind with longer steps starts without them."""
+    return priors.STEP_LOG_SCALE if step == 1 else {"intercept": priors.STEP_LOG_SCALE["intercept"] + np.log(step)}
 
-    def __init__(self, links: CandidateLinks, context: Context, arrivals: np.ndarray) -> None:
-        self.cells, self.context = links.cells, context
-        self.moved = arrivals < len(links)
-        link = arrivals[self.moved]
-        self.node, kind = np.divmod(arrivals - len(links), 2)
-        self.node[self.moved] = links.target[link]
-        self.forked = ~self.moved & (kind == 1)
-        self.before = np.zeros(len(arrivals), np.int64)
-        self.before[self.moved] = links.source[link]
-        self.last = np.zeros((len(arrivals), links.cells.ndim))
-        self.last[self.moved] = links.step[link] / links.span[link, None]
 
-    def _earlier(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray((values.take(self.before, 0).T * self.moved).T)
-
-    def predictors(self) -> list[np.ndarray]:
-        """Its last and older steps, the last again if it is long, its neighbours' next and last steps."""
-        close, wide, earlier = (self.context.flows[:, k].take(self.node, 0) for k in range(3))
-        long = self.last * np.tanh(log_length(self.last))[:, None]
-        vectors = {
-            "last step": self.last,
-            "older steps": self._earlier(self.context.velocity),
-            "last step, if long": long,
-            "next step of the closest neighbours": close,
-            "next step of a wider ring": wide,
-            "last step of the closest neighbours": earlier * self.moved[:, None],
-            "next step of a wider ring, for a cell without a past": wide * ~self.moved[:, None],
-        }
-        return [vectors[name] for name in PREDICTORS]
-
-    def covariates(self) -> list[np.ndarray]:
-        context, cells, node = self.context, self.cells, self.node
-        values = {
-            "intercept": np.ones(len(node)),
-            "has no last step": ~self.moved,
-            "has just forked": self.forked,
-            "length of the last step": log_length(self.last) * self.moved,
-            "length of older steps": self._earlier(context.pace),
-            "length of the neighbours' steps": context.local_pace[node],
-            "length of the frame's steps": context.frame_pace[node],
-            "shear of the neighbours' flow": log_length(context.flows[node, 0] - context.flows[node, 1]),
-            "forked lately": self._earlier(context.recent_fork),
-            "size": np.tanh(cells.features[node, 0]) if cells.has_size else np.zeros(len(node)),
-            "outlyingness": cells.outlyingness[node],
-            "density": cells.crowding[node] / 3,
-        }
-        return [values[name] for name in COVARIATES]
-
-    def axis(self) -> np.ndarray:
-        ndim = self.cells.ndim
-        direction = self.last / np.sqrt(dots(self.last, self.last) + 0.3)[:, None]
-        outer = (direction[:, :, None] * direction[:, None]).reshape(len(direction), ndim * ndim)
-        outer[:, :: ndim + 1] -= outer[:, :: ndim + 1].mean(axis=1, keepdims=True)
-        return np.asarray(0.35 * outer + 0.65 * self._earlier(self.context.axis))
+def _outer(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(vectors[:, :, None] * vectors[:, None]).reshape(len(vectors), vectors.shape[1] ** 2)
 
 
 @kernel(fastmath=True)
@@ -280,7 +218,7 @@ def _turn_weights(
                             step[link, j] - carry[link] * mean[arrival, j]
                         )
                         squared += precision[arrival, i * ndim + j] * both
-                turns[turn] = min(
+                turns[turn] += min(
                     factor[link] * height[arrival] * np.exp(-exponent * np.log(1 + squared) - taper[link] * squared),
                     1e30,
                 )

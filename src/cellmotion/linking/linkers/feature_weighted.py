@@ -10,6 +10,7 @@ from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import norms, ratio
 from cellmotion.linking.base import Linker, cut_setting
 from cellmotion.linking.framewise import by_falling_score, tracks_from_paths
+from cellmotion.linking.scorers.base import Scorer
 
 
 class FeatureWeighted(Linker):
@@ -23,6 +24,7 @@ class FeatureWeighted(Linker):
     """
 
     name = "feature-weighted"
+    looks_at_pixels = True
     score_weight: float = setting(0.3, "Weight of the scorer's score.", ge=0, search=(0, 1))
     direction_weight: float = setting(0.4, "Weight of keeping the direction.", ge=0, search=(0, 1))
     distance_weight: float = setting(0.2, "Weight of a short step.", ge=0, search=(0, 1))
@@ -41,6 +43,10 @@ class FeatureWeighted(Linker):
         if not self.weights.any():
             raise ValueError("All four weights are 0. Raise at least one")
         return self
+
+    def defaults_for(self, scorer: Scorer) -> dict[str, float]:
+        """The Viterbi linkers' cut leaves a cell one option at most, and the weights then decide nothing."""
+        return {"cut_threshold": scorer.thresholds.get("option_threshold", scorer.thresholds.get("cut_threshold", 0))}
 
     def choose(self, graph: LinkGraph) -> Tracks:
         graph = graph.keep(graph.score >= (self.cut_threshold or 0))

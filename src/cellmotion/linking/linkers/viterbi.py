@@ -19,6 +19,7 @@ class Viterbi(Linker):
     """Each cell takes its own best route, whatever the others do, so tracks that meet never part."""
 
     name = "viterbi"
+    looks_at_pixels = True
     cut_threshold: float | None = cut_setting()
     beam: int = setting(256, "How many routes of a cell are kept in each frame.", ge=1)
 

@@ -7,8 +7,9 @@ import numpy as np
 from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.neighbours import pairs_within
 from cellmotion.core.settings import setting
-from cellmotion.linking.scorers.base import Evidence, Scorer
-from cellmotion.linking.scorers.scenes import Scene, Scenes, score_by_frames
+from cellmotion.linking.evidence import Evidence
+from cellmotion.linking.pixels.scenes import Scene, Scenes, score_by_frames
+from cellmotion.linking.scorers.base import Scorer
 
 _MOST_SHIFTS = 30
 _SETTLED = 0.05  # pixels
@@ -22,6 +23,7 @@ class KDE(Scorer):
     """
 
     name = "kde"
+    zero_forbids = False
     thresholds: ClassVar = {"cut_threshold": 0.05, "merge_threshold": 0.5}
     bandwidth: float | None = setting(
         None, "Sigma h of the kernel, in pixels. Default: a cell's radius.", gt=0, search=(2, 20)

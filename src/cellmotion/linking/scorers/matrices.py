@@ -13,7 +13,8 @@ from cellmotion.core.paths import FileOrObject
 from cellmotion.core.settings import Accepts, setting
 from cellmotion.io.tables.numbers import numbers
 from cellmotion.io.tables.small import read_columns
-from cellmotion.linking.scorers.base import Evidence, Scorer
+from cellmotion.linking.evidence import Evidence
+from cellmotion.linking.scorers.base import Scorer
 
 
 class Matrices(Scorer):

@@ -5,27 +5,25 @@ from typing import ClassVar
 import numpy as np
 
 from cellmotion.core.linkgraph import LinkGraph
-from cellmotion.linking.scorers.base import Evidence, Scorer
-from cellmotion.linking.scorers.scenes import Scene, Scenes, score_by_frames
+from cellmotion.linking.evidence import Evidence
+from cellmotion.linking.pixels.overlaps import Overlaps, shared_pixels
+from cellmotion.linking.pixels.scenes import Scene, Scenes, score_by_frames
+from cellmotion.linking.scorers.base import Scorer
 
 
 class Overlap(Scorer):
     """score = intersection / union"""
 
     name = "overlap"
-    thresholds: ClassVar = {"cut_threshold": 0.05, "merge_threshold": 0.5}
+    zero_forbids = False
+    thresholds: ClassVar = {"cut_threshold": 0.05, "merge_threshold": 0.5, "option_threshold": 0.01}
 
     def score(self, graph: LinkGraph, evidence: Evidence) -> np.ndarray:
         return score_by_frames(graph, Scenes(graph.detections, evidence, "The overlap scorer"), _overlap)
 
 
 def _overlap(before: Scene, after: Scene, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    from scipy.sparse import csr_array
-
-    either = (before.labels > 0) | (after.labels > 0)
-    a, b = before.label[source], after.label[target]
-    pixels = before.labels[either], after.labels[either]
-    shape = (max(before.labels.max(), a.max()) + 1, max(after.labels.max(), b.max()) + 1)
-    table = csr_array((np.ones(either.sum()), pixels), shape)
-    both = table[a, b] * ((a > 0) & (b > 0))
-    return np.asarray(both / np.maximum(table.sum(axis=1)[a] + table.sum(axis=0)[b] - both, 1))
+    first, second, pixels = shared_pixels(before.runs, after.runs)
+    a, b = before.label[source] - 1, after.label[target] - 1
+    both = Overlaps(first, second, pixels).of(a, b)
+    return np.asarray(both / np.maximum(np.r_[before.runs.counts, 0][a] + np.r_[after.runs.counts, 0][b] - both, 1))

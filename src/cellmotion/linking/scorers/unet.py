@@ -8,8 +8,9 @@ from cellmotion.core.errors import InputError
 from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.paths import ModelInput
 from cellmotion.core.settings import setting
-from cellmotion.linking.scorers.base import Evidence, Scorer
-from cellmotion.linking.scorers.scenes import Scene, Scenes, score_by_frames
+from cellmotion.linking.evidence import Evidence
+from cellmotion.linking.pixels.scenes import Scene, Scenes, score_by_frames
+from cellmotion.linking.scorers.base import Scorer
 from cellmotion.network.model import load_model
 from cellmotion.network.prepare import prepare
 from cellmotion.network.tiling import to_probability
@@ -22,7 +23,8 @@ class UNetScorer(Scorer):
     """A candidate's score is the mean of the network's map over its mask. Both daughters can score high."""
 
     name = "unet"
-    thresholds: ClassVar = {"cut_threshold": 0.95, "merge_threshold": 0.98}
+    zero_forbids = False
+    thresholds: ClassVar = {"cut_threshold": 0.95, "merge_threshold": 0.98, "option_threshold": 0.05}
     scorer_model: ModelInput | None = setting(None, "A model from `cm.train` with `target='links'`.")
 
     def score(self, graph: LinkGraph, evidence: Evidence) -> np.ndarray:

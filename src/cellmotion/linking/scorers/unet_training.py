@@ -12,8 +12,8 @@ from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError
 from cellmotion.core.rows import groups
 from cellmotion.core.tracks import Tracks
-from cellmotion.linking.scorers.base import Evidence
-from cellmotion.linking.scorers.scenes import Scenes
+from cellmotion.linking.evidence import Evidence
+from cellmotion.linking.pixels.scenes import Scenes
 from cellmotion.linking.scorers.unet import CROP, crops, prepared
 from cellmotion.network.architecture import Architecture
 from cellmotion.network.model import Model, ModelCard, require_training

@@ -1,0 +1,46 @@
+"""A scorer's scores as further evidence for `auto`."""
+
+from __future__ import annotations
+
+import threading
+
+import numpy as np
+
+from cellmotion.core.detections import Detections
+from cellmotion.core.linkgraph import LinkGraph
+from cellmotion.core.vectors import norms
+from cellmotion.linking.evidence import Evidence
+from cellmotion.linking.scorers.base import Scorer
+
+_LEAST_SCORE = 0.02
+
+
+class LogScores:
+    """log(2 score) for any links, so that a score of a half says nothing. The scorer is asked once for each link."""
+
+    def __init__(self, detections: Detections, scorer: Scorer, evidence: Evidence) -> None:
+        self.detections, self.scorer, self.evidence = detections, scorer, evidence
+        self.keys, self.known, self.reach, self.lock = np.zeros(0, np.int64), np.zeros(0), 0.0, threading.Lock()
+
+    def __call__(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        keys = source.astype(np.int64) * len(self.detections) + target
+        with self.lock:
+            # A scorer that only advises is asked just once, since looking at pixels in every round would be slow.
+            if len(new := np.setdiff1d(keys, self.keys)) and (self.scorer.zero_forbids or not len(self.keys)):
+                self._ask(new)
+            place = np.searchsorted(self.keys, keys)
+            return np.where(np.r_[self.keys, -1][place] == keys, np.r_[self.known, 0][place], 0)
+
+    def _ask(self, keys: np.ndarray) -> None:
+        points = self.detections
+        keys = keys[np.argsort(points.frame[keys % len(points)], kind="stable")]
+        source, target = np.divmod(keys, len(points))
+        distance = norms(points.position[target] - points.position[source])
+        self.reach = max(self.reach, float(distance.max())) or 1.0
+        score = self.scorer.score(
+            LinkGraph(points, source, target, distance, np.ones(len(keys)), self.reach), self.evidence
+        )
+        is_forbidden = (score == 0) & self.scorer.zero_forbids
+        known = np.r_[self.known, np.where(is_forbidden, -np.inf, np.log(2 * np.maximum(score, _LEAST_SCORE)))]
+        order = np.argsort(keys := np.r_[self.keys, keys])
+        self.keys, self.known = keys[order], known[order]

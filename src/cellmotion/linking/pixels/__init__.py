@@ -1,0 +1,1 @@
+"""Evidence from outlines and images, and the changes to outlines that tracking calls for."""

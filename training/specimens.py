@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from cellmotion.core.vectors import ball_width
 from cellmotion.network.maps import Kind
 from cellmotion.network.prepare import resize, resize_labels
 
@@ -26,7 +27,7 @@ class Specimen:
     def of(cls, name: str, image: np.ndarray, labels: np.ndarray) -> "Specimen":
         image = image.astype(np.float32) - np.float32(np.median(image[labels <= 0]))
         # Weighted by width, as the detector's own estimate is, so that fragments do not set the scale.
-        widths = 2 * np.sqrt(np.bincount(labels[labels > 0]) / np.pi)
+        widths = ball_width(np.bincount(labels[labels > 0]))
         diameter = np.quantile(widths, 0.5, weights=widths, method="inverted_cdf")
         return cls(
             name,

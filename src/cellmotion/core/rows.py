@@ -17,6 +17,7 @@ from cellmotion.core.columns import LABEL, Column, Role, types_as_text, usual_ty
 from cellmotion.core.display import PREVIEW_ROWS, Displayed
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.labels import Labels
+from cellmotion.core.vectors import ball_width
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -244,8 +245,8 @@ class Rows(Displayed):
 
 _WIDTHS = {
     ("length", "diameter"): lambda diameter: diameter,
-    ("area", "area"): lambda area: np.sqrt(4 * area / np.pi),
-    ("volume", "volume"): lambda volume: np.cbrt(6 * volume / np.pi),
+    ("area", "area"): ball_width,
+    ("volume", "volume"): lambda volume: ball_width(volume, 3),
 }
 
 

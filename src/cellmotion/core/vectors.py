@@ -59,3 +59,8 @@ def group_means(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarra
 def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
     """The least value at or below which half of the weight lies."""
     return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
+
+def ball_width(size: np.ndarray, ndim: int = 2) -> np.ndarray:
+    """The diameter of a disk of this area, or of a ball of this volume."""
+    return np.asarray(np.sqrt(4 * size / np.pi) if ndim == 2 else np.cbrt(6 * size / np.pi))

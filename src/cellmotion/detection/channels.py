@@ -17,7 +17,7 @@ _ALIKE = 0.97  # the correlation above which two channels are one picture, as in
 _LARGEST_SIDE = 40  # cell widths: how much of a frame the cells are counted in
 _NUCLEI_BONUS = 1.6  # nuclei are easier to tell apart and to follow, so they win unless they mark far fewer cells
 _FOCUS_WIDTH, _MOST_FOCI = 0.4, 30  # of a nucleus's width, and in a nucleus
-_LEAK = 0.12
+_LEAK = 0.12  # of the strongest channel: compressing a colour picture leaks that much into the others
 _MIXTURE_GAIN = 1.08  # a second channel must add this many cells to be worth its noise
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cellmotion.core.vectors import ball_width
 from cellmotion.detection.base import FrameDetections
 from cellmotion.detection.blob import Blob
 from cellmotion.detection.candidates import PEAK_SPACING, Candidates
@@ -47,7 +48,7 @@ def find_cells(
     area = np.bincount(labels[labels > 0], minlength=len(position) + 1)[1:]
     return FrameDetections(
         position[area > 0],
-        {"score": found.score[kept][area > 0], "diameter": 2 * np.sqrt(area[area > 0] / np.pi)},
+        {"score": found.score[kept][area > 0], "diameter": ball_width(area[area > 0])},
         labels=labels if area.all() else np.r_[0, np.cumsum(area > 0)][labels],
         probability=found.maps[PEAK],
         trust=trust(found, brightness, card.finds) if _is_the_right_size(area, diameter) else 0.0,

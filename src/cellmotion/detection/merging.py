@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cellmotion.core.vectors import ball_width
+
 _CRUMB_PEAK = 0.3
 _LEAST_PARTING = 0.45
 """Flows that part across a border differ by up to 2. Below this, a region without a peak belongs to its neighbour."""
@@ -34,7 +36,7 @@ class Regions:
     @property
     def width(self) -> np.ndarray:
         """Of a disk with the same area."""
-        return np.asarray(2 * np.sqrt(self.area / np.pi))
+        return ball_width(self.area)
 
     def painted(self, values: np.ndarray) -> np.ndarray:
         """The image with a value for each row, and 0 elsewhere."""

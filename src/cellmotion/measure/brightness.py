@@ -6,7 +6,7 @@ import numpy as np
 
 from cellmotion.core.kernel import kernel
 from cellmotion.core.runs import Runs
-from cellmotion.core.vectors import norms, ratio
+from cellmotion.core.vectors import ball_width, norms, ratio
 
 RING_SHARE = 0.2
 """A ring's width as a share of its cell's, unless the user gives one."""
@@ -22,7 +22,7 @@ def brightness(
     if not channels:
         return {}
     size = runs.counts * aspect.prod()
-    diameter = np.sqrt(4 * size / np.pi) if len(aspect) == 2 else np.cbrt(6 * size / np.pi)
+    diameter = ball_width(size, len(aspect))
     widths = (
         np.clip(RING_SHARE * diameter, *RING_LIMITS) if ring_width is None else np.full(len(runs), float(ring_width))
     )

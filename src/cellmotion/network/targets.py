@@ -4,6 +4,7 @@ import numpy as np
 
 from cellmotion.core.depth import depths
 from cellmotion.core.kernel import kernel
+from cellmotion.core.vectors import ball_width
 from cellmotion.network.maps import FLOW, INSIDE, PEAK, SIZE, UNIT_DIAMETER
 
 PEAK_WIDTH = 1 / 6
@@ -76,7 +77,7 @@ def _peaks_of(labels: np.ndarray, depth: np.ndarray, diameter: float) -> tuple[n
     kept = area >= np.maximum(np.where(is_cut, _LEAST_CUT_AREA, _LEAST_AREA) * diameter**2, 3)
     # Weighted by depth, a disk has a variance of 3/80 of its diameter squared.
     covariance = spread[kept] * PEAK_WIDTH**2 * 80 / 3 + _LEAST_VARIANCE * np.eye(2)
-    return centre[kept], covariance, 2 * np.sqrt(area[kept] / np.pi)
+    return centre[kept], covariance, ball_width(area[kept])
 
 
 def _moments(labels: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

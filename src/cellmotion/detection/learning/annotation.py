@@ -6,7 +6,7 @@ import numpy as np
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.movie import combine
-from cellmotion.core.vectors import weighted_median
+from cellmotion.core.vectors import ball_width, weighted_median
 
 FEWEST_CLICKS = 10
 MOST_FRAMES = 200
@@ -82,7 +82,7 @@ def size_and_polarity(examples: list[AnnotatedFrame]) -> tuple[float, bool]:
     slope = gaussian_filter1d(profile, 2, order=1, mode="nearest") / np.sqrt(radii)
     rim = int(np.argmax(np.abs(slope)))
     if areas := [np.bincount(e.labels[e.labels > 0]) for e in examples if e.labels is not None]:
-        widths = 2 * np.sqrt(np.concatenate(areas) / np.pi)
+        widths = ball_width(np.concatenate(areas))
         return weighted_median(widths, widths), bool(slope[rim] > 0)
     return float(max(2.2 * radii[rim], 5)), bool(slope[rim] > 0)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellmotion.core.movie import combine
+from cellmotion.core.neighbours import nearest_distances
 from cellmotion.detection.learning.annotation import AnnotatedFrame, clicked_region, size_and_polarity
 from cellmotion.detection.learning.checking import lie_in
 from cellmotion.detection.mapping import find_cells
@@ -44,11 +45,9 @@ class Start:
         return starts[int(np.argmax(scores))] if max(scores) >= _HALF_RIGHT else starts[-1]
 
     def _f1(self, example: AnnotatedFrame, threads: int) -> float:
-        from scipy.spatial import KDTree
-
         assert self.model
         image, clicks = combine(example.channels), example.clicks
         found = find_cells(self.model, image[None], self.diameter, self.dark, 0.5, threads=threads).position
-        reach = 0.4 * float(np.median(KDTree(clicks).query(clicks, 2)[0][:, 1].clip(max=max(image.shape))))
+        reach = 0.4 * float(np.median(nearest_distances(clicks).clip(max=max(image.shape))))
         found = found[lie_in(clicked_region(clicks, image.shape, 2 * reach), found, example)]
         return Tally(len(match_points(found, clicks, reach)[0]), len(found), len(clicks)).f1

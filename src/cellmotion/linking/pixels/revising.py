@@ -18,6 +18,7 @@ from cellmotion.core.relabelling import expected_places
 from cellmotion.core.rows import groups
 from cellmotion.core.runs import Runs
 from cellmotion.core.tracks import Tracks
+from cellmotion.core.vectors import ball_width
 from cellmotion.linking.pixels.portraits import Portraits
 from cellmotion.linking.pixels.scenes import Scene, Scenes
 from cellmotion.linking.pixels.searching import Template
@@ -173,7 +174,7 @@ class Reviser:
         own = runs.only(np.isin(runs.values, changed))
         measured = measure_frame(own, channels, self.scenes.pixel, evidence.ring_width, among=labels)
         size = measured["area" if labels.ndim == 2 else "volume"]
-        measured["diameter"] = np.sqrt(4 * size / np.pi) if labels.ndim == 2 else np.cbrt(6 * size / np.pi)
+        measured["diameter"] = ball_width(size, labels.ndim)
         place = own.index_of(changed)
         revision.measured = {name: np.r_[values, np.nan][place] for name, values in measured.items() if name != LABEL}
         further = np.arange(max(changed.max() - len(scene.runs), 0)) + 1 + int(scene.runs.values.max(initial=0))

@@ -353,3 +353,10 @@ def test_a_short_track_inside_a_lineage_stays():
     table = points([*lineage, (4, 200, 200), (5, 200, 200)])
     must = pd.DataFrame({"source": [2, 2], "target": [3, 4], "link": "must"})
     assert np.diff(cm.link(table, corrections=must, min_length=10).starts).tolist() == [3, 9, 9]
+
+
+def test_a_fate_of_the_users_own_is_kept_and_that_of_an_earlier_linking_is_not():
+    tracks = cm.link(TWO_LANES.assign(fate="neuron"))
+    assert set(tracks.measured["source_fate"]) == {"neuron"}
+    assert set(tracks.measured["fate"]) == {"", "last frame"}
+    assert set(cm.link(tracks, linker="greedy").measured) == {"source_fate"}

@@ -202,3 +202,36 @@ def test_keratinocytes_divide_as_they_are_seen_to(data):
     assert {6, 14, 15, 43, 49, 70} <= set(mothers.frame)
     assert mothers.frame.between(23, 24).sum() == 1
     assert yardstick(data).lineage(table.astype({"parent": float}), folder)["divisions"] == 8
+
+
+def plain_division(place, frame):
+    """With no change of looks at all."""
+    later = range(frame + 1, FRAMES)
+    daughters = [cell(np.add(place, (0, 6 * side)), later, (0, 0.5 * side), RADIUS / np.sqrt(2)) for side in (-1, 1)]
+    return [cell(place, range(frame + 1)), *daughters]
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("with_images", [True, False])
+def test_where_no_clumps_form_a_split_needs_no_look_of_its_own(count, with_images):
+    found, movie = film(*(row for k in range(count) for row in plain_division((150, 45 + 70 * k), 6 + 3 * k)))
+    assert len(cm.link(found, images=movie if with_images else None).mothers) == count
+
+
+def test_a_demanded_division_is_sure_and_adds_no_cell():
+    found, movie = film(cell((150, 150)), cell((150, 170), range(10, FRAMES), light=30))
+    mother, *daughters = found.id[(np.abs(found.position[:, 0] - 150) < 5) & np.isin(found.frame, [9, 10])]
+    must = pd.DataFrame({"source": mother, "target": daughters, "link": "must"})
+    tracks = cm.link(found, images=movie, corrections=must, min_confidence=0.9)
+    assert (len(tracks.mothers), len(tracks)) == (1, len(found))
+
+
+def test_a_clump_of_unlike_cells_is_no_third_cell():
+    blob = np.where(np.isin(np.arange(FRAMES), [11, 12]), 1, np.nan)
+    pair = [
+        cell((150 + 6 * side, 150 - 34.5 * side), velocity=(0, 3 * side), light=200 + 40 * side, blob=blob)
+        for side in (-1, 1)
+    ]
+    _, middle = tracked(*pair)
+    assert middle.groupby("track").size().tolist() == [FRAMES] * 2
+    assert not middle.filled.any()

@@ -13,7 +13,7 @@ from cellmotion.core.notices import inform, notify
 from cellmotion.core.rows import frame_tick
 from cellmotion.core.settings import Settings, setting
 from cellmotion.core.tracks import NO_DETECTION, Tracks
-from cellmotion.linking.fates import Verdicts, with_fates
+from cellmotion.linking.fates import Reasons, with_fates
 
 
 class Cleanup(Settings):
@@ -68,7 +68,7 @@ def with_only(tracks: Tracks, kept: np.ndarray) -> Tracks:
     cut = tracks_from_links(tracks, source, target, confidence=confidence)
     if FATE_CONFIDENCE not in tracks.measured:
         return cut
-    return with_fates(cut, Verdicts.of(tracks).at(row_order(tracks.frame, source, target)))
+    return with_fates(cut, Reasons.of(tracks).at(row_order(tracks.frame, source, target)))
 
 
 def fill_gaps(tracks: Tracks, clock: Clock, frames: np.ndarray | None = None) -> Tracks:

@@ -47,8 +47,8 @@ def link(
     Returns
     -------
     Tracks
-        Any outlines come along, with one `label` for each track. With `auto`, each track's first row has its
-        `origin` and its last row its `fate`.
+        Any outlines that the points carry come along, with one `label` for each track. With `auto`, each track's
+        first row has its `origin` and its last row its `fate`.
 
     References
     ----------

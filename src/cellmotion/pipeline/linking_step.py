@@ -14,6 +14,7 @@ from cellmotion.core.settings import Settings, group, setting
 from cellmotion.linking.base import Linked, Linker
 from cellmotion.linking.cleanup import Cleanup
 from cellmotion.linking.evidence import Evidence
+from cellmotion.linking.fates import without_fates
 from cellmotion.linking.registry import DEFAULT_LINKER, LINKERS, SCORERS
 from cellmotion.linking.scorers.base import Scorer
 
@@ -33,5 +34,5 @@ class LinkingStep(Settings):
         return self.replace(linker=linker, cleanup=self.cleanup.replace(fill_gaps=fill_gaps))
 
     def apply(self, points: Detections, evidence: Evidence, clock: Clock | None = None) -> Linked:
-        linked = self.linker.link(points.canonical(), self.scorer, evidence)
+        linked = self.linker.link(without_fates(points).canonical(), self.scorer, evidence)
         return replace(linked, tracks=self.resolved(self.linker).cleanup.apply(linked.tracks, clock))

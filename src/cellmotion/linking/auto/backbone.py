@@ -25,7 +25,7 @@ from cellmotion.linking.pixels.portraits import Portraits
 _FREEDOM = 4.0
 _MEDIAN_STEP = 1.25  # scales of a Student-t step in the plane
 _CELLS_FOR_A_TREND = 10
-_SURE_BRIDGE = 0.95
+_SURE_BRIDGE, _COVERED = 0.95, 0.5
 _WORTH_KEEPING = 2.0  # a decoded link is cheaper by at least this than an end and a birth
 _LEAST_CHANCE, _LEAST_CHANCE_IF_CUT, _MOST_CHANCE = 1e-3, 0.1, 0.6
 
@@ -80,10 +80,13 @@ class Backbone:
 
     @cached_property
     def is_bridge(self) -> np.ndarray:
-        """Which decoded links lead over a gap that is long or doubtful. They must compete for their ends."""
+        """Which decoded links lead over a gap that is long, doubtful, or may be a clump. They must compete."""
         decoded, layer = self.decoded, self.problem.cells.layer
         misses = layer[decoded.target] - layer[decoded.source] - 1
-        return np.asarray((misses > (decoded.confidence > _SURE_BRIDGE)) & ~decoded.demanded)
+        overlaps = self.problem.cells.overlaps
+        assert overlaps is not None
+        is_covered = np.isin(decoded.source, overlaps.source[overlaps.share > _COVERED])
+        return np.asarray((misses > ((decoded.confidence > _SURE_BRIDGE) & ~is_covered)) & ~decoded.demanded)
 
     @cached_property
     def _main(self) -> tuple[np.ndarray, np.ndarray]:
@@ -214,7 +217,9 @@ class Backbone:
         source, target = (host, lone) if emerges else (lone, host)
         scale = np.hypot(self.wander(self.span(source, target)), 0.6 * np.maximum(self.radius[host], self.radius[lone]))
         mass, other = self.portraits.log_mass, (self.successor if emerges else self.predecessor)[host]
-        is_known = (other >= 0) & ~(self.portraits.is_cut[[lone, host, other]].any(axis=0))
+        is_known = ~self.portraits.is_cut[[lone, host, np.where(other < 0, host, other)]].any(axis=0)
+        # A host that no link leads to, or from, is a clump only if it holds a second cell of about the first's mass.
+        others = mass[np.where(other < 0, lone, other)]
         peak, overlaps = self._log_peak(target, scale), self.problem.cells.overlaps
         assert overlaps is not None
         # In a large clump, centres say little, and a cell that the clump covers lies in the best of places.
@@ -222,7 +227,7 @@ class Backbone:
         if not emerges:  # the host is there anyway, so its place is no evidence, and only limits the chance
             place -= peak
         chance = priors.EMERGING if emerges else priors.HIDING
-        evidence = is_known * self.mass_evidence(mass[host], np.logaddexp(mass[other], mass[lone]), mass[other])
+        evidence = is_known * self.mass_evidence(mass[host], np.logaddexp(others, mass[lone]), others)
         return np.asarray(self.gap_cost(source, target) - place - np.log(chance) - evidence)
 
     def nearest(

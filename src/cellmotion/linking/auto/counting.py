@@ -50,8 +50,20 @@ class Moves:
     confidence: np.ndarray
     explains: np.ndarray
     """Whether its cost holds the evidence of its target's place and looks, from which only one cell can gain."""
+    leaves_another: np.ndarray
+    """Whether its cost holds only if a second cell goes on from its source."""
     mismatch: np.ndarray | None = None
     """If given, a move that is taken loses confidence to those that are not, by how well each fits."""
+
+    @classmethod
+    def of(cls, source: np.ndarray, target: np.ndarray, cost: np.ndarray, confidence: np.ndarray) -> Moves:
+        """Plain ones, which explain their targets."""
+        return cls(source, target, cost, confidence, np.ones(len(cost), bool), np.zeros(len(cost), bool))
+
+    @classmethod
+    def joined(cls, parts: list[Moves]) -> Moves:
+        names = [name for name, values in vars(parts[0]).items() if values is not None]
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
 
 
 @dataclass(frozen=True)
@@ -101,7 +113,7 @@ class Counts:
 def count_cells(choices: Choices) -> Counts:
     """In each tracklet, cells that enter or are born = cells = cells that leave, divide or end."""
     from scipy.optimize import linprog
-    from scipy.sparse import block_array, coo_array, eye_array, hstack
+    from scipy.sparse import block_array, coo_array, eye_array, hstack, vstack
 
     tracklets, moves, divisions, no_cell = choices.tracklets, choices.moves, choices.divisions, choices.no_cell
     count = np.ones(len(tracklets.first), np.int64)
@@ -146,14 +158,17 @@ def count_cells(choices: Choices) -> Counts:
     once = hstack([*explained, coo_array((size, sum(widths[4:])))], format="csr")
     once = once[once.sum(axis=1) > 1]
 
-    def solved() -> np.ndarray:
-        limits = {"A_ub": once, "b_ub": np.ones(once.shape[0]), "A_eq": matrix, "b_eq": np.ones(2 * size)}
-        return np.asarray(linprog(cost, **limits, bounds=bounds, method="highs-ds").x)
+    parting = leaving * moves.leaves_another
+    own = {"moves": parting, "further moves": parting} | {name: -one for name in counted if name != "no cell"}
+    spare = hstack([own.get(name, coo_array((size, n))) for name, n in zip(columns, widths, strict=True)], "csr")
+    spare = spare[parting.sum(axis=1) > 0]
+    most = np.r_[np.ones(once.shape[0]), np.zeros(spare.shape[0])]
+    problem = {"A_ub": vstack([once, spare]), "b_ub": most, "A_eq": matrix, "b_eq": np.ones(2 * size)}
 
-    solution = solved()
-    if np.abs(solution - np.rint(solution)).max() > 1e-6:  # with the divisions fixed, the optimum is whole-numbered
+    solution = linprog(cost, **problem, bounds=bounds, method="highs-ds").x
+    if np.abs(solution - np.rint(solution)).max() > 1e-6:  # with the divisions fixed, little is left to branch on
         bounds[: widths[0]] = _rounded(solution[: widths[0]], ends[2:])[:, None]
-        solution = solved()
+        solution = linprog(cost, **problem, bounds=bounds, integrality=1).x
     values = dict(zip(columns, np.split(np.rint(solution).astype(np.int64), np.cumsum(widths)[:-1]), strict=True))
     count[involved] = 1 + sum(values[name] * (-1 if name == "no cell" else 1) for name in counted)
     return Counts(count, values["moves"] + values["further moves"], values["divisions"] > 0)

@@ -64,18 +64,21 @@ def weigh_divisions(backbone: Backbone, given: Mitosis | None, rate: float | Non
         own = model.visible if rate is None else replace(model.visible, rate=max(rate, _NEVER))
         later = unseen.cost(model.unseen) if model.unseen and rate != 0 else np.full(len(unseen.mother), np.inf)
         cost = np.r_[visible.cost(own), later]
-        cost = np.where(demanded.all(axis=1), np.minimum(cost, 0), cost) + DEMANDED * demanded.sum(axis=1)
+        cost = np.where(demanded.all(axis=1), DEMANDED, cost) + DEMANDED * demanded.sum(axis=1)
         appearing = np.minimum(birth(model, clumps.holds_two), backbone.unexplained)
         log_odds = np.r_[visible.otherwise(appearing), unseen.otherwise(appearing)] - cost
         return cost, log_odds, _among_rivals(log_odds, claims)
 
     model = given or Mitosis(visible.prior, unseen.prior if len(unseen.mother) else None)
+    plain = visible.cost(model.visible) + visible.log_signature(model.visible)
+    splits = _among_rivals(visible.otherwise(backbone.unexplained) - plain, claims[:count]) @ visible.is_in_full_view
+    surplus = float(splits - priors.CLUMPS_PER_SEEN * clumps.rate * size)
     for done in range(0 if given else _ROUNDS):
         probability = weighed(model)[2]
         later = model.unseen and unseen.refit(model.unseen, probability[count:])
         if done == 2 * _ROUNDS // 3 and not _beyond_chance(unseen, probability[count:]):
             later = None
-        model = Mitosis(visible.refit(model.visible, probability[:count]), later)
+        model = Mitosis(visible.refit(model.visible, probability[:count], surplus), later)
     if (
         not given
         and rate is None
@@ -87,6 +90,7 @@ def weigh_divisions(backbone: Backbone, given: Mitosis | None, rate: float | Non
     probability = np.where(hidden, logistic(log_odds + priors.APPEARING), probability)
     kept = log_odds > np.where(hidden, _LEAST_ODDS_IF_HIDDEN, _LEAST_ODDS)
     of_mother, confidence = _marginals(mother, daughters, probability, hidden, backbone.successor)
+    of_mother[demanded.all(axis=1)] = confidence[demanded] = 1
     divisions = Divisions(
         mother[kept], daughters[kept], cost[kept], of_mother[kept], confidence[kept], ~is_hidden[kept]
     )
@@ -115,8 +119,8 @@ def _among_rivals(log_odds: np.ndarray, claims: np.ndarray) -> np.ndarray:
 def _stand_out(visible: Visible, model: VisibleDivision, probability: np.ndarray, clumps: float) -> bool:
     """Whether cells divide at all: divisions have a look of their own, or clearly outnumber the clumps formed."""
     weight = probability * visible.is_in_full_view
-    count, signature = weight.sum(), weight @ visible.log_signature(model)
-    return bool(signature > priors.CLEAR_SIGNATURE * count or count > clumps + np.sqrt(count + clumps))
+    count, vouched = weight.sum(), weight @ visible.is_vouched_for(model)
+    return bool(vouched > min(priors.FEWEST_VOUCHED, count / 2) or count > priors.CLUMPS_PER_SEEN * clumps)
 
 
 def _beyond_chance(unseen: Unseen, probability: np.ndarray) -> bool:

@@ -211,6 +211,11 @@ class Visible(Triples):
         )
         return np.asarray(evidence * (self.is_hidden.any(axis=1) & ~backbone.portraits.is_cut[host]))
 
+    def is_vouched_for(self, model: VisibleDivision) -> np.ndarray:
+        """Whether both the mother and the daughters show the signature."""
+        signatures = model.mother.log_ratio(self.mother_change), model.daughters.log_ratio(self.daughter_change)
+        return np.asarray(np.minimum(*signatures) > 1)
+
     def log_signature(self, model: VisibleDivision) -> np.ndarray:
         return model.mother.log_ratio(self.mother_change) + model.daughters.log_ratio(self.daughter_change)
 
@@ -224,20 +229,19 @@ class Visible(Triples):
         cost = self._cost_of_splitting(model) - self.backbone.onward[self.mother] - np.log(priors.EMERGING)
         return self.mother[rows], self.daughters[rows][~goes_on[rows]], cost[rows]
 
-    def refit(self, model: VisibleDivision, probability: np.ndarray) -> VisibleDivision:
+    def refit(self, model: VisibleDivision, probability: np.ndarray, surplus: float) -> VisibleDivision:
         """Only from those in full view, since the others have nothing but the signature to show for themselves."""
         weight, count = probability * self.is_in_full_view, len(self.backbone.radius)
         prior, is_alike = self.prior.junction, logistic(np.subtract(*self._alike_or_not(model)))
         # Unlike sisters are learned only from the divisions that the signatures vouch for by themselves.
-        signatures = model.mother.log_ratio(self.mother_change), model.daughters.log_ratio(self.daughter_change)
-        vouched = weight * (np.minimum(*signatures) > 1)
+        vouched = weight * self.is_vouched_for(model)
         unlike = (vouched @ (1 - is_alike) + priors.UNLIKE_SISTERS * priors.MITOSIS_STRENGTH) / (
             vouched.sum() + priors.MITOSIS_STRENGTH
         )
         return VisibleDivision(
             rate=float((weight.sum() + 1) / (count + 1 / priors.DIVISION_RATE)),
-            mother=model.mother.refit(self.mother_change, weight),
-            daughters=model.daughters.refit(self.daughter_change, weight),
+            mother=model.mother.refit(self.mother_change, weight, surplus),
+            daughters=model.daughters.refit(self.daughter_change, weight, surplus),
             junction=model.junction.refit(self.shapes, weight * is_alike, prior, priors.MITOSIS_STRENGTH).within(
                 prior, priors.MOST_SUM_SHIFT
             ),

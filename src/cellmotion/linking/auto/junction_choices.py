@@ -28,7 +28,13 @@ def from_junctions(cells: Cells, decoded: Decoded, identity: IdentityCost, overl
     mismatch = identity.mismatch(source, target) - 2 * np.log(decoded.alone[rows] + 1e-3)
     cost = priors.MISMATCH_WEIGHT * np.minimum(mismatch, _MOST_MISMATCH) + priors.JUNCTION_LINK + DEMANDED * demanded
     moves = Moves(
-        source, target, cost, decoded.confidence[rows], np.zeros(len(rows), bool), np.where(demanded, -60, mismatch)
+        source,
+        target,
+        cost,
+        decoded.confidence[rows],
+        np.zeros(len(rows), bool),
+        np.zeros(len(rows), bool),
+        np.where(demanded, -60, mismatch),
     )
 
     pairs = np.flatnonzero(source[1:] == source[:-1])[:, None] + np.arange(2)

@@ -21,11 +21,11 @@ from cellmotion.linking.auto.overrides import Overrides
 from cellmotion.linking.auto.rounds import LinkingProblem
 from cellmotion.linking.auto.verdicts import verdicts
 from cellmotion.linking.cleanup import fill_gaps, with_only
-from cellmotion.linking.fates import Verdicts, with_fates
+from cellmotion.linking.fates import Reasons, with_fates
 from cellmotion.linking.pixels.overlaps import Overlaps
 from cellmotion.linking.pixels.portraits import Portraits
 from cellmotion.linking.pixels.revising import Reviser
-from cellmotion.linking.pixels.scenes import Scenes, has_outlines
+from cellmotion.linking.pixels.scenes import Scenes
 
 _ABSENCES_THAT_COUNT = 3
 _DOUBTED = 0.9
@@ -39,11 +39,6 @@ class Pixels:
     overlaps: Overlaps
     score: np.ndarray | None
     """The detector's probability that each outline is a cell."""
-
-    @property
-    def are_outlines(self) -> bool:
-        """Disks that stand in for outlines show what a cell looks like, but cannot be parted or measured."""
-        return has_outlines(self.scenes.points, self.scenes.evidence)
 
 
 def tracks_of(
@@ -63,12 +58,12 @@ def tracks_of(
         model = replace(model, mitosis=replace(weighed.mitosis, cycle=cycle))
     may_die = model.mitosis is not None and model.mitosis.unseen is None
     tracks, order = _as_tracks(posterior, lineage, verdicts(lineage, choices, identity, backbone, may_die))
-    if pixels is not None and pixels.are_outlines:
+    if pixels is not None:
         tracks = _revised(tracks, ~lineage.is_cell[order], pixels, factors.motion.typical * problem.cells.unit)
     return tracks, model
 
 
-def _as_tracks(posterior: Posterior, lineage: Lineage, said: Verdicts) -> tuple[Tracks, np.ndarray]:
+def _as_tracks(posterior: Posterior, lineage: Lineage, said: Reasons) -> tuple[Tracks, np.ndarray]:
     """The tracks, and the row of the lineage behind each of theirs."""
     points, confidence = posterior.graph.detections, lineage.confidence.round(4)
     tracks = tracks_from_links(points, lineage.source, lineage.target, lineage.detection, confidence=confidence)
@@ -87,7 +82,7 @@ def _revised(tracks: Tracks, is_no_cell: np.ndarray, pixels: Pixels, step: float
     is_weak = np.zeros(len(whole), bool)
     if pixels.score is not None:
         is_weak = no_cell & ((pixels.score < _DOUBTED) | (size < priors.SPECK * np.median(size)))[reviser.point]
-    # A track goes as a whole or not at all, since its ends say why it starts and stops.
+    # A track of debris goes as a whole or not at all.
     is_gone = (np.bincount(whole.index, ~(is_weak | revised.is_joined | whole.filled)) == 0)[
         whole.index
     ] | revised.is_joined
@@ -104,4 +99,4 @@ def _without_empty_gaps(tracks: Tracks, is_kept: np.ndarray, is_absent: np.ndarr
     confidence = (odds / (odds + 1 - tracks.confidence)).round(4)
     is_sound = (absent == 0) | (confidence >= 0.5)
     tracks = replace(tracks, confidence=confidence)
-    return tracks if is_sound.all() else with_only(tracks, is_sound[tracks.links[1]])
+    return with_only(tracks, is_sound[tracks.links[1]])

@@ -51,10 +51,12 @@ class Signature:
         ratio = np.log1p(-self.seen) + np.logaddexp(0, self._log_odds_of_showing(np.nan_to_num(changes)))
         return np.asarray(known * ratio.clip(max=priors.MOST_SIGNATURE))
 
-    def refit(self, changes: np.ndarray, weight: np.ndarray) -> Signature:
+    def refit(self, changes: np.ndarray, weight: np.ndarray, surplus: float) -> Signature:
+        """`surplus` counts the splits that clumps cannot explain. They are divisions, whether they show it or not."""
         known, strength = np.isfinite(changes[:, 0]), priors.MITOSIS_STRENGTH
         shows = weight[known] * logistic(self._log_odds_of_showing(changes[known]))
-        seen = (shows.sum() + strength * priors.SIGNATURE_SEEN) / (weight[known].sum() + strength)
+        divisions = weight[known].sum() * max(surplus / (weight.sum() + 1e-9), 1)
+        seen = (shows.sum() + priors.SIGNATURE_SEEN) / (divisions + 1)
         return replace(
             self, dividing=self.dividing.refit(changes[known], shows, self.prior, strength), seen=float(seen)
         )

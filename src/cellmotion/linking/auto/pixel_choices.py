@@ -6,6 +6,8 @@ in another's outline, or have divided; one that starts may come out of a clump, 
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from cellmotion.linking.auto import priors
@@ -30,23 +32,18 @@ def from_pixels(backbone: Backbone, given: Mitosis | None, overrides: Overrides)
     divisions, offers = weighed.divisions, [_joins(backbone), _bridges(backbone), _demanded(backbone)]
     if overlaps:
         parting = _offered(*weighed.partings, backbone.birth[weighed.partings[1]])
-        offers += [hiding, _overlaps(backbone, emerges=True), parting]
-    source, target, cost, confidence, explains = (
-        np.concatenate([vars(one)[name] for one in offers]) for name in list(vars(hiding))[:5]
-    )
+        offers += [hiding, _overlaps(backbone, emerges=True), replace(parting, leaves_another=parting.explains)]
+    offered = Moves.joined(offers)
     # A chain is cut wherever a cell might leave it or enter it.
     links = backbone.links
-    is_cut = np.isin(decoded.source[links], np.r_[source, divisions.mother])
-    is_cut |= np.isin(decoded.target[links], np.r_[target, divisions.daughters.ravel()])
+    is_cut = np.isin(decoded.source[links], np.r_[offered.source, divisions.mother])
+    is_cut |= np.isin(decoded.target[links], np.r_[offered.target, divisions.daughters.ravel()])
     cut, sure = links[is_cut], links[~is_cut]
     tracklets = Tracklets.along(len(cells), decoded.source[sure], decoded.target[sure], decoded.confidence[sure])
-    moves = Moves(
-        np.r_[decoded.source[cut], source],
-        np.r_[decoded.target[cut], target],
-        np.r_[backbone.onward[decoded.source[cut]], cost],
-        np.r_[decoded.confidence[cut], confidence],
-        np.r_[np.ones(len(cut), bool), explains],
+    main = Moves.of(
+        decoded.source[cut], decoded.target[cut], backbone.onward[decoded.source[cut]], decoded.confidence[cut]
     )
+    moves = Moves.joined([main, offered])
     first, last = tracklets.first, tracklets.last
     # Debris that lasts is linked as well as a cell is, so the links of its chain speak for neither.
     no_cell = tracklets.total(backbone.no_cell) + priors.DEBRIS * (backbone.predecessor[first] < 0)
@@ -55,7 +52,9 @@ def from_pixels(backbone: Backbone, given: Mitosis | None, overrides: Overrides)
     sizes = (one - np.median(one) for one in (np.log(backbone.portraits.size), backbone.portraits.log_mass))
     misfits = np.mean([size_misfits(one, one) for one in sizes], axis=0)
     hidden = [
-        np.maximum(k * priors.STAYING_HIDDEN_IN_OUTLINE + priors.SIZE_WEIGHT * misfit, 0.05)
+        np.maximum(
+            k * priors.STAYING_HIDDEN_IN_OUTLINE + priors.SIZE_WEIGHT * misfit, priors.STAYING_HIDDEN_IN_OUTLINE / 2
+        )
         for k, misfit in enumerate(misfits, 1)
     ]
     more_cells = list(np.maximum.accumulate([tracklets.total(one) for one in hidden])) if overlaps else []
@@ -93,16 +92,12 @@ def _clumps(backbone: Backbone, hiding: Moves) -> Clumps:
     return Clumps(float(np.maximum(hides[ends], priors.LOST_IN_A_CLUMP).sum() / size), holds_two)
 
 
-def _offered(
-    source: np.ndarray, target: np.ndarray, cost: np.ndarray, saved: np.ndarray, explains: bool = True
-) -> Moves:
+def _offered(source: np.ndarray, target: np.ndarray, cost: np.ndarray, saved: np.ndarray) -> Moves:
     """Those with a chance. `saved` is the cost of the ends and births that each would make needless."""
     kept = cost < saved + _HOPELESS
     source, target, odds = source[kept], target[kept], np.exp((saved - cost)[kept].clip(max=30))
     rivals = np.bincount(source, odds)[source] + np.bincount(target, odds)[target] - odds
-    return Moves(
-        source, target, cost[kept], priors.MOST_JOIN_CONFIDENCE * odds / (1 + rivals), np.full(len(odds), explains)
-    )
+    return Moves.of(source, target, cost[kept], priors.MOST_JOIN_CONFIDENCE * odds / (1 + rivals))
 
 
 def _joins(backbone: Backbone) -> Moves:
@@ -121,13 +116,7 @@ def _bridges(backbone: Backbone) -> Moves:
     decoded, rows = backbone.decoded, backbone.is_bridge
     source, target, confidence = decoded.source[rows], decoded.target[rows], decoded.confidence[rows]
     odds = confidence.clip(0.5, 0.99) / (1 - confidence.clip(0.5, 0.99))
-    return Moves(
-        source,
-        target,
-        backbone.end[source] + backbone.birth[target] - np.log(odds),
-        confidence,
-        np.ones(len(odds), bool),
-    )
+    return Moves.of(source, target, backbone.end[source] + backbone.birth[target] - np.log(odds), confidence)
 
 
 def _overlaps(backbone: Backbone, emerges: bool) -> Moves:
@@ -138,21 +127,18 @@ def _overlaps(backbone: Backbone, emerges: bool) -> Moves:
     overlaps = backbone.problem.cells.overlaps
     assert overlaps is not None
     covered, covering = (overlaps.target, overlaps.source) if emerges else (overlaps.source, overlaps.target)
-    rows = np.flatnonzero(np.isin(covered, loose) & np.isin(covering, has_own))
+    rows = np.flatnonzero(np.isin(covered, loose))
     rows = rows[backbone.problem.allows(overlaps.source[rows], overlaps.target[rows])]
     lone, host = np.unique([np.r_[lone, covered[rows]], np.r_[host, covering[rows]]], axis=1)
     cost, saved = backbone.overlap_cost(lone, host, emerges), (backbone.birth if emerges else backbone.end)[lone]
-    return _offered(*((host, lone) if emerges else (lone, host)), cost, saved, emerges)
+    moves = _offered(*((host, lone) if emerges else (lone, host)), cost, saved)
+    return moves if emerges else replace(moves, explains=~moves.explains)
 
 
 def _demanded(backbone: Backbone) -> Moves:
     """The second link of each junction that the user demands."""
     decoded = backbone.decoded
     rows = np.setdiff1d(np.flatnonzero(decoded.demanded), backbone.links)
-    return Moves(
-        decoded.source[rows],
-        decoded.target[rows],
-        np.full(len(rows), DEMANDED),
-        np.ones(len(rows)),
-        np.zeros(len(rows), bool),
-    )
+    source, target = decoded.source[rows], decoded.target[rows]
+    is_merge = backbone.predecessor[target] >= 0
+    return Moves(source, target, np.full(len(rows), DEMANDED), np.ones(len(rows)), ~is_merge, np.zeros(len(rows), bool))

@@ -125,8 +125,8 @@ MOST_MITOTIC_GAIN = 0.33
 """Of the logarithm of the mass: about half of what a second cell adds."""
 SIGNATURE_SEEN, MOST_SIGNATURE = 0.8, 6.0
 """The share of divisions in which a frame catches that change, and the most log-odds that it can give."""
-CLEAR_SIGNATURE = 2.0
-"""The mean log-odds by which divisions must differ from other cells, in a movie with more clumps than divisions."""
+CLUMPS_PER_SEEN, FEWEST_VOUCHED = 2.0, 2.5
+"""Not every clump is seen to form. In a movie with fewer splits than that, so many must show the signature."""
 SISTERS_OVERLAP = 0.15
 """The share of divisions whose daughters lie on each other at first, and part only later."""
 DAUGHTERS_SHIFT, DAUGHTERS_APART, DAUGHTERS_APART_LOG_SPREAD = 0.7, 1.6, 0.4

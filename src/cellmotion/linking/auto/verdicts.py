@@ -11,17 +11,18 @@ from cellmotion.linking.auto.decoding import tempered
 from cellmotion.linking.auto.division_search import changes
 from cellmotion.linking.auto.identities import IdentityCost, Lineage
 
-_STEPS_TO_LEAVE = 2.5
+_STEPS_TO_LEAVE, _MOST_OF_THE_FIELD = 2.5, 0.4
 _SHRUNK = np.log(0.6)
 _FRAMES_ALIVE = 5
 
 
 def verdicts(
     lineage: Lineage, choices: Choices, identity: IdentityCost, backbone: Backbone | None, may_die: bool
-) -> fates.Verdicts:
+) -> fates.Reasons:
     """A row for each of the lineage's. A death needs pixels, and is never claimed where cells divide unseen."""
     cells, outlook, moves, divisions = identity.cells, identity.outlook, choices.moves, choices.divisions
     reach = _STEPS_TO_LEAVE * identity.factors.motion.longest + (0 if backbone is None else backbone.radius)
+    reach = np.minimum(reach, _MOST_OF_THE_FIELD * cells.margin_after.max())
     is_cut = False if cells.is_cut is None else cells.is_cut
     origins = np.array([fates.APPEARS, fates.EDGE, fates.FIRST_FRAME], object)
     origin = origins[np.where(cells.is_first, 2, is_cut | (cells.margin_before < reach))]
@@ -42,7 +43,7 @@ def verdicts(
     ends = unlinked(outlook.ends, np.r_[moves.source, np.repeat(divisions.mother, 2)], offered)
     rows = lineage.detection
     division = np.r_[divisions.probability, np.nan][lineage.division]
-    return fates.Verdicts(origin[rows], starts[rows], fate[rows], ends[rows], division)
+    return fates.Reasons(origin[rows], starts[rows], fate[rows], ends[rows], division)
 
 
 def _dies(backbone: Backbone, ends: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ from cellmotion.linking.auto.overrides import Overrides
 from cellmotion.linking.auto.rounds import LinkingProblem
 from cellmotion.linking.base import MOST_MEMORY, Linked, Linker
 from cellmotion.linking.evidence import Evidence
+from cellmotion.linking.fates import Reasons, with_fates
 from cellmotion.linking.linkers.auto_scores import LogScores
 from cellmotion.linking.pixels import descriptor
 from cellmotion.linking.pixels.portraits import portray
@@ -67,7 +68,9 @@ class Auto(Overrides, Linker):
         constraints, none = read_corrections(self.corrections, detections), np.zeros(0, np.int64)
         model = None if self.link_model is None else LinkModel.load(self.link_model)
         if len(frames := np.unique(detections.frame)) < 2:
-            return Linked(tracks_from_links(detections, none, none), self)
+            return Linked(
+                with_fates(tracks_from_links(detections, none, none), Reasons.in_one_frame(len(detections))), self
+            )
         # A movie of which only every nth frame was looked at has no gaps.
         tick = frame_tick(frames) if self.memory is None else 1
         unit, calibration = model.unit_for(detections, tick) if model else 0, detections.calibration
@@ -119,9 +122,9 @@ class Auto(Overrides, Linker):
             len(model.factors.appearance.blend),
         ):
             raise InputError(
-                f"The link model compares {some(model.feature_set.names) or 'no features'}, and here there are "
-                f"{some(cells.feature_set.names) or 'none'}. Give the same kind of `images` and `masks` "
-                "as it was learned with, or leave out `link_model`."
+                f"The link model tells cells apart by {' and '.join(model.feature_set.names) or 'position alone'}, "
+                "which these inputs do not give in the same way. Give the same kind of `images` and `masks` as it was "
+                "learned with, or leave out `link_model`."
             )
         return cells
 

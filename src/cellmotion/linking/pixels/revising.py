@@ -20,7 +20,7 @@ from cellmotion.core.runs import Runs
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import ball_width
 from cellmotion.linking.pixels.portraits import Portraits
-from cellmotion.linking.pixels.scenes import Scene, Scenes
+from cellmotion.linking.pixels.scenes import Scene, Scenes, has_outlines
 from cellmotion.linking.pixels.searching import Template
 from cellmotion.linking.pixels.sharing import parted
 from cellmotion.measure.frame import channel_suffixes, measure_frame
@@ -82,6 +82,7 @@ class Reviser:
         own = [np.where(np.r_[tracks.index, -1][end] == tracks.index, end, -1) for end in (before, after)]
         is_nearer = (own[1] >= 0) & ((own[0] < 0) | (own[1] - rows < rows - own[0]))
         self.alone = np.where(is_nearer, own[1], own[0])
+        self.is_shared &= has_outlines(scenes.points, scenes.evidence)
         self.is_sought = tracks.filled & (self.alone >= 0) & (scenes.evidence.images is not None)
         self.rows_in, self.templates = tracks.frame_rows(), dict[int, Template]()
 

@@ -140,8 +140,8 @@ def _check_fit(points: Detections, movie: Movie, masks: Movie | None) -> None:
         and len(movie) > points.frame.max(initial=0) + 1
     ):
         raise InputError(
-            f"The points' frames are {ours.interval:g} {ours.time_unit} apart and those of {movie.name} "
-            f"{theirs.interval:g}. Use `cm.run`, or open the movie with the `frames` that they were found in."
+            f"The points' frames are {ours.interval / theirs.interval:.2g} times as far apart as those of the movie. "
+            "Use `cm.run`, or open the movie with the `frames` that they were found in."
         )
     whole = movie.uncropped_shape or movie.shape
     outlines = (masks.uncropped_shape or masks.shape) if masks else points.labels and points.labels.shape[1:]

@@ -19,10 +19,10 @@ SIDE = 256
 DIAMETER = 24.0
 NARROWEST_SIMULATED = 8  # a scene of narrower cells has too many to draw quickly
 SOURCES = {  # shares of the scenes; one of keratinocytes gives one tile, of nuclei three, and of the others five
-    "simulated": 0.35,
+    "simulated": 0.28,
     "real outlines": 0.02,
-    "fibroblasts": 0.31,
-    "keratinocytes": 0.11,
+    "fibroblasts": 0.34,
+    "keratinocytes": 0.15,
     "stained keratinocytes": 0.025,
     "stem cells": 0.015,
     "bright nuclei": 0.11,

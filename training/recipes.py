@@ -30,7 +30,7 @@ RECIPES = {
     ),
     "cells": Recipe(
         CellScenes,
-        Architecture(outputs=KIND.stop, widths=(24, 48, 96, 160)),
+        Architecture(outputs=KIND.stop, widths=(24, 40, 72, 128)),
         112,
         8,
         "Usiigaci's fibroblasts, model-labelled movies from eDetect and BaSiCPy, those nuclei, and synthetic cells",

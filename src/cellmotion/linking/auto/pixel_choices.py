@@ -47,6 +47,9 @@ def from_pixels(backbone: Backbone, given: Mitosis | None, overrides: Overrides)
     first, last = tracklets.first, tracklets.last
     # Debris that lasts is linked as well as a cell is, so the links of its chain speak for neither.
     no_cell = tracklets.total(backbone.no_cell) + priors.DEBRIS * (backbone.predecessor[first] < 0)
+    # Two pieces of one cell look like a clump's parting, and gain from the same evidence.
+    is_piece = backbone.portraits.contact[first] > priors.PIECE_CONTACT
+    no_cell += is_piece * (weighed.birth - backbone.birth)[first]
     no_cell += np.where(backbone.successor[last] < 0, 0, backbone.onward[last])
     no_cell[tracklets.of[np.r_[decoded.source[decoded.demanded], decoded.target[decoded.demanded]]]] = -10 * DEMANDED
     sizes = (one - np.median(one) for one in (np.log(backbone.portraits.size), backbone.portraits.log_mass))

@@ -149,21 +149,20 @@ def count_cells(choices: Choices) -> Counts:
     )
     matrix, bounds = block_array([[column[k] for column in columns.values()] for k in (0, 1)]), np.c_[0 * cost, upper]
 
-    explained = (
-        first * divisions.explains[:, 0] + second * divisions.explains[:, 1],
-        entering * moves.explains,
-        one,
-        one,
-    )
-    once = hstack([*explained, coo_array((size, sum(widths[4:])))], format="csr")
-    once = once[once.sum(axis=1) > 1]
+    def in_each_tracklet(shares: dict[str, Any]) -> Any:
+        return hstack([shares.get(name, coo_array((size, n))) for name, n in zip(columns, widths, strict=True)], "csr")
 
-    parting = leaving * moves.leaves_another
-    own = {"moves": parting, "further moves": parting} | {name: -one for name in counted if name != "no cell"}
-    spare = hstack([own.get(name, coo_array((size, n))) for name, n in zip(columns, widths, strict=True)], "csr")
-    spare = spare[parting.sum(axis=1) > 0]
-    most = np.r_[np.ones(once.shape[0]), np.zeros(spare.shape[0])]
-    problem = {"A_ub": vstack([once, spare]), "b_ub": most, "A_eq": matrix, "b_eq": np.ones(2 * size)}
+    daughters = first * divisions.explains[:, 0] + second * divisions.explains[:, 1]
+    explained = in_each_tracklet(
+        {"divisions": daughters, "moves": entering * moves.explains, "partings": one, "births": one}
+    )
+    parting, further = leaving * moves.leaves_another, [name for name in counted if name != "no cell"]
+    parted_cells = in_each_tracklet({"moves": parting, "further moves": parting} | dict.fromkeys(further, -one))
+    limits = [(explained[explained.sum(axis=1) > 1], 1), (parted_cells[parting.sum(axis=1) > 0], 0)]
+    if no_cell is not None:  # it cannot be empty and also hold a further cell
+        limits += [(in_each_tracklet({"no cell": one, name: one})[no_cell[involved] < 0], 1) for name in further]
+    most = np.concatenate([np.full(rows.shape[0], limit) for rows, limit in limits])
+    problem = {"A_ub": vstack([rows for rows, _ in limits]), "b_ub": most, "A_eq": matrix, "b_eq": np.ones(2 * size)}
 
     solution = linprog(cost, **problem, bounds=bounds, method="highs-ds").x
     if np.abs(solution - np.rint(solution)).max() > 1e-6:  # with the divisions fixed, little is left to branch on

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cellmotion.core.notices import inform
 from cellmotion.linking.auto import priors
 from cellmotion.linking.auto.backbone import Backbone
 from cellmotion.linking.auto.counting import DEMANDED, Divisions
@@ -84,6 +85,8 @@ def weigh_divisions(backbone: Backbone, given: Mitosis | None, rate: float | Non
         and rate is None
         and not _stand_out(visible, model.visible, weighed(model)[2][:count], clumps.rate * size)
     ):
+        if splits >= 1 and model.unseen is None:
+            inform("Where one outline becomes two, that looks like a clump's parting. None is taken for a division.")
         model = replace(model, visible=replace(model.visible, rate=_NEVER))
     (cost, log_odds, probability), hidden = weighed(model), is_hidden[:, 0] | is_hidden[:, 1]
     # A division with a hidden daughter is chosen only if a track starts there later, which it then explains.

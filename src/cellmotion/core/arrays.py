@@ -26,3 +26,15 @@ def read_only_view(array: np.ndarray) -> np.ndarray:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def index_in(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The place of each wanted value among ascending ones, or -1.
+
+    >>> index_in(np.array([2, 5]), np.array([5, 3, 9]))
+    array([ 1, -1, -1])
+    """
+    if not len(ascending):
+        return np.full(len(wanted), -1)
+    place = np.searchsorted(ascending, wanted).clip(max=len(ascending) - 1)
+    return np.where(ascending[place] == wanted, place, -1)

@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from cellmotion.core.arrays import index_in
+
 
 @dataclass(frozen=True, eq=False)
 class Runs:
@@ -74,10 +76,7 @@ class Runs:
 
     def index_of(self, values: np.ndarray) -> np.ndarray:
         """The object with each value, or -1."""
-        if not len(self):
-            return np.full(len(values), -1)
-        place = np.searchsorted(self.values, values).clip(max=len(self) - 1)
-        return np.where(self.values[place] == values, place, -1)
+        return index_in(self.values, values)
 
     def only(self, is_kept: np.ndarray) -> Runs:
         """With just the objects of a mask."""

@@ -104,7 +104,9 @@ class AppearanceModel:
         """With the `trend` of these frames."""
         if not len(self.blend):
             return self
-        rows, surprise, weight = self._believed(links, context, moves)
+        return replace(self, trend=self._trend(links, *self._believed(links, context, moves)))
+
+    def _trend(self, links: CandidateLinks, rows: np.ndarray, surprise: np.ndarray, weight: np.ndarray) -> np.ndarray:
         into, frames = links.cells.layer[links.target[rows]], len(links.cells.opens)
         total = np.column_stack([np.bincount(into, weight * column, frames) for column in surprise.T])
         shift = total / (np.bincount(into, weight, frames)[:, None] + 10)
@@ -113,15 +115,15 @@ class AppearanceModel:
         for frame in range(frames):  # a frame's shift is expected to last as long as a cell's own appearance does
             carried = carried * self.blend.sum(axis=1).clip(0, 1) + shift[frame]
             trend[frame] += carried
-        return replace(self, trend=trend)
+        return trend
 
     def refit(self, links: CandidateLinks, context: Context, moves: np.ndarray) -> AppearanceModel:
         if not len(self.blend):
             return self
         (rows, surprise, weight), cells = self._believed(links, context, moves), links.cells
-        trend = self.adapted(links, context, moves).trend
-        if not len(rows) or trend is None:
+        if not len(rows):
             return self
+        trend = self._trend(links, rows, surprise, weight)
         rows, weight = rows[some := thinned(len(rows))], weight[some]
         belief = moves[rows]
         reshaping = self.reshaping

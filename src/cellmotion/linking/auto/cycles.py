@@ -48,7 +48,7 @@ def with_likely_cycles(
 
 
 def _cycle(ages: np.ndarray, rate: float) -> float | None:
-    """Cycles far shorter than the rate of division allows are errors, unless most divisions have them."""
+    """Cycles far shorter than the rate of division allows are taken for errors."""
     credible = ages[ages > 0.1 / rate]
     return float(np.median(credible)) if len(credible) >= _CYCLES_TO_LEARN_FROM else None
 

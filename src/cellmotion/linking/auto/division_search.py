@@ -87,10 +87,10 @@ class Triples:
         daughters = (appearing[self.daughters] * is_loose).sum(axis=1)
         return np.asarray(backbone.onward[self.mother] + daughters - is_left * appearing[successor])
 
-    def _junction_prior(self, sums: Student, apart: float, likeness: np.ndarray | float) -> Junction:
+    def _junction_prior(self, sums: Student, likeness: np.ndarray | float) -> Junction:
         return Junction(
             Student.round(np.zeros(self.backbone.problem.cells.ndim), priors.DAUGHTERS_SHIFT),
-            Student.round(np.array([np.log(apart)]), priors.DAUGHTERS_APART_LOG_SPREAD, freedom=10.0),
+            Student.round(np.array([np.log(priors.DAUGHTERS_APART)]), priors.DAUGHTERS_APART_LOG_SPREAD, freedom=10.0),
             sums,
             Student.round(0 * sums.mean, likeness),
         )
@@ -151,7 +151,7 @@ class Visible(Triples):
         sums = Student.round(
             np.where(is_mass, 0, np.log(2)), np.hypot(np.where(is_mass, *priors.DAUGHTERS_SUM_SPREADS), noise)
         )
-        junction = self._junction_prior(sums, priors.DAUGHTERS_APART, np.hypot(priors.SISTERS_DIFFER, 1.5 * noise))
+        junction = self._junction_prior(sums, np.hypot(priors.SISTERS_DIFFER, 1.5 * noise))
         return VisibleDivision(priors.DIVISION_RATE, mother, daughters, junction)
 
     def _alike_or_not(self, model: VisibleDivision) -> tuple[np.ndarray, float]:
@@ -285,7 +285,7 @@ class Unseen(Triples):
         one = cells.plain_features[self.daughters.ravel()]
         mean = np.median(one, axis=0) + np.log(2) - np.median(cells.plain_features[self.mother], axis=0)
         sums = Student.round(mean, np.hypot(one.std(axis=0), cells.plain_features[self.mother].std(axis=0)) + 0.1)
-        junction = self._junction_prior(sums, priors.DAUGHTERS_APART, 2 * priors.SISTERS_DIFFER)
+        junction = self._junction_prior(sums, 2 * priors.SISTERS_DIFFER)
         return UnseenDivision(Rate.start(priors.UNSEEN_SHARE, {}), prior_delays(), junction)
 
     def cost(self, model: UnseenDivision) -> np.ndarray:

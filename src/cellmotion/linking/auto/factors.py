@@ -43,7 +43,7 @@ class WeightedGraph:
 
 @dataclass(frozen=True)
 class Factors:
-    """Those of the factor graph in docs/linking.md."""
+    """Those of the factor graph in docs/link-model.md."""
 
     motion: Motion
     appearance: AppearanceModel

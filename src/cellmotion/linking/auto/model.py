@@ -27,7 +27,7 @@ _SAME_INTERVAL = 0.2
 
 @dataclass(frozen=True, repr=False)
 class LinkModel(Displayed):
-    """How the cells of a movie move, look, appear, end and divide. docs/linking.md has the equations.
+    """How the cells of a movie move, look, appear, end and divide. docs/link-model.md has the equations.
 
     `run` saves one as link_model.json, and `link` as `save_link_model`. Give it as `link_model` to link other movies
     by the same rules, which must have the same frame interval.

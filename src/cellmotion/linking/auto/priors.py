@@ -1,7 +1,7 @@
 """What `auto` believes before it has seen a movie, and where each belief came from.
 
-Every prior here is refitted to the movie, and counts for no more than the few observations given as its strength. So
-priors decide only in a movie that is too small to teach. Lengths are in typical steps. Three sources are named:
+The priors of regressions and distributions are refitted to the movie, and count for no more than the few observations
+given as their strength. Costs and limits stay as they are here. Lengths are in typical steps. Three sources are named:
 
 - *reasoned*: it follows from geometry or from biology, as its comment says.
 - *developed*: a round number that worked on the simulator and on the sets in docs/benchmarks.md, and was not searched.

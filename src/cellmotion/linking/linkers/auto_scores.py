@@ -6,6 +6,7 @@ import threading
 
 import numpy as np
 
+from cellmotion.core.arrays import index_in
 from cellmotion.core.detections import Detections
 from cellmotion.core.linkgraph import LinkGraph
 from cellmotion.core.vectors import norms
@@ -28,8 +29,7 @@ class LogScores:
             # A scorer that only advises is asked just once, since looking at pixels in every round would be slow.
             if len(new := np.setdiff1d(keys, self.keys)) and (self.scorer.zero_forbids or not len(self.keys)):
                 self._ask(new)
-            place = np.searchsorted(self.keys, keys)
-            return np.where(np.r_[self.keys, -1][place] == keys, np.r_[self.known, 0][place], 0)
+            return np.asarray(np.r_[self.known, 0][index_in(self.keys, keys)])
 
     def _ask(self, keys: np.ndarray) -> None:
         points = self.detections

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from cellmotion.core.arrays import index_in
 from cellmotion.core.rows import expand_ranges
 from cellmotion.core.runs import Runs
 
@@ -30,14 +32,20 @@ class Overlaps:
     share: np.ndarray
     """Of the smaller outline, the part that the other covers."""
 
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        return _pair_keys(self.source, self.target)
+
     def of(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         """`share` for any links."""
-        keys, wanted = (self.source << 32) + self.target, (source.astype(np.int64) << 32) + target
-        place = np.searchsorted(keys, wanted)
-        return np.where(np.r_[keys, -1][place] == wanted, np.r_[self.share, 0][place], 0)
+        return np.asarray(np.r_[self.share, 0][index_in(self._keys, _pair_keys(source, target))])
 
     def among(self, rows: np.ndarray) -> Overlaps:
         """Those between some ascending rows, numbered as those are."""
-        source, target = (np.searchsorted(rows, end) for end in (self.source, self.target))
-        kept = (np.r_[rows, -1][source] == self.source) & (np.r_[rows, -1][target] == self.target)
+        source, target = index_in(rows, self.source), index_in(rows, self.target)
+        kept = (source >= 0) & (target >= 0)
         return Overlaps(source[kept], target[kept], self.share[kept])
+
+
+def _pair_keys(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    return np.asarray((source.astype(np.int64) << 32) + target)

@@ -360,3 +360,18 @@ def test_a_fate_of_the_users_own_is_kept_and_that_of_an_earlier_linking_is_not()
     assert set(tracks.measured["source_fate"]) == {"neuron"}
     assert set(tracks.measured["fate"]) == {"", "last frame"}
     assert set(cm.link(tracks, linker="greedy").measured) == {"source_fate"}
+
+
+def test_a_scorer_that_only_advises_is_asked_about_every_frame_of_a_long_movie(monkeypatch):
+    asked = set()
+
+    class Advice(cm.scorers.Distance):
+        def score(self, graph, evidence):
+            asked.update(graph.detections.frame[graph.source].tolist())
+            return super().score(graph, evidence)
+
+    monkeypatch.setattr(learning, "_MOST_TO_LEARN_WHOLE", 0)
+    monkeypatch.setattr(learning, "_SAMPLE", 300)
+    monkeypatch.setattr(inference, "WINDOW", 400)
+    cm.link(walkers(frames=30), scorer=Advice())
+    assert asked == set(range(29))

@@ -26,8 +26,11 @@ class LogScores:
     def __call__(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         keys = source.astype(np.int64) * len(self.detections) + target
         with self.lock:
-            # A scorer that only advises is asked just once, since looking at pixels in every round would be slow.
-            if len(new := np.setdiff1d(keys, self.keys)) and (self.scorer.zero_forbids or not len(self.keys)):
+            new, frame = np.setdiff1d(keys, self.keys), self.detections.frame
+            if not self.scorer.zero_forbids:
+                # One that only advises is asked once for each frame, since looking at pixels in every round is slow.
+                new = new[~np.isin(frame[new // len(frame)], frame[self.keys // len(frame)])]
+            if len(new):
                 self._ask(new)
             return np.asarray(np.r_[self.known, 0][index_in(self.keys, keys)])
 

@@ -235,3 +235,9 @@ def test_a_clump_of_unlike_cells_is_no_third_cell():
     _, middle = tracked(*pair)
     assert middle.groupby("track").size().tolist() == [FRAMES] * 2
     assert not middle.filled.any()
+
+
+def test_a_model_from_a_movie_without_divisions_does_not_forbid_them(tmp_path):
+    tracked(cell((150, 150)), save_link_model=tmp_path / "model.json")
+    cells = [one for k in range(4) for one in division((150, 50 + 60 * k), 8 + k)]
+    assert len(tracked(*cells, link_model=tmp_path / "model.json")[0].mothers) == 4

@@ -42,6 +42,9 @@ class FrameDetections:
     trust : float, optional
         From 0 to 1: the share of the frame's cells that the detector believes it has right. Where that is under
         0.65 in many frames, the user is told not to trust the results.
+    is_weak : array of bool, optional
+        Marks doubtful cells, which are kept only where they continue a cell of the frames around. They need a
+        `diameter` in `measured`, or `labels`.
     """
 
     position: np.ndarray = CENTROIDS
@@ -50,6 +53,7 @@ class FrameDetections:
     labels: np.ndarray | None = None
     probability: np.ndarray | None = None
     trust: float = 1.0
+    is_weak: np.ndarray | None = None
 
 
 def sampled(movie: Movie) -> list[np.ndarray]:

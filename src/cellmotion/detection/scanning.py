@@ -1,14 +1,14 @@
 """Running a detector over a movie, and measuring what it finds."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cellmotion.core.arrays import sealed
 from cellmotion.core.columns import LABEL, Column, usual_type
 from cellmotion.core.conversion import column_factor
-from cellmotion.core.detections import Detections
+from cellmotion.core.detections import ROW_NUMBER, Detections
 from cellmotion.core.errors import InputError, some, within
 from cellmotion.core.executor import Workers, distributed_map, is_remote, thread_count
 from cellmotion.core.labels import LabelStore, PackedFrame, packed
@@ -20,6 +20,7 @@ from cellmotion.detection.base import Detector, FrameDetections
 from cellmotion.detection.overlays import TruePicture, picture_in
 from cellmotion.detection.peaks import window_means
 from cellmotion.detection.trust import say_if_lost
+from cellmotion.detection.vouching import is_vouched_for
 from cellmotion.measure.frame import channel_suffixes, measure_frame
 from cellmotion.network.prepare import resize
 
@@ -39,6 +40,7 @@ class _Scanned:
     labels: PackedFrame | None
     probability: np.ndarray | None
     trust: float
+    is_weak: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class _Scanner:
             measured |= {f"intensity{end}": window_means(image, position, radii) for end, image in channels.items()}
         else:
             measured |= measure_frame(runs, channels, self.spacing, self.ring_width)
-        labels = found.labels
+        labels, is_weak = found.labels, np.zeros(len(position), bool) | (found.is_weak is not None and found.is_weak)
         if not (seen := picture.shows(position)).all():
             position, measured = position[seen], {name: values[seen] for name, values in measured.items()}
             labels = None if runs is None else runs.painted(runs.values * seen)
@@ -79,6 +81,7 @@ class _Scanner:
             None if labels is None else packed(picture.in_frame(np.asarray(labels))),
             None if probability is None else picture.in_frame(resize(probability, shape)),
             found.trust,
+            is_weak[seen],
         )
 
     def _checked_outlines(self, found: FrameDetections, shape: tuple[int, ...]) -> Runs | None:
@@ -118,26 +121,24 @@ def scan(
     spacing = movie.calibration.spacing(movie.ndim)
     scanner = _Scanner(detector, spacing, ring_width, on_map is not None)
     store = LabelStore(movie.uncropped_shape or movie.shape, movie.region) if detector.gives_outlines else None
-    positions, columns, trusts = [], [], []
+    positions, columns, trusts, weak = [], [], [], []
     with within(movie.name):
         results = progress(_scanned_frames(scanner, movie, images, workers), "Detecting", len(movie))
         for found, frame in zip(results, movie.frames, strict=True):
             positions.append(found.position)
             columns.append(found.measured)
             trusts.append(found.trust)
+            weak.append(found.is_weak)
             if store is not None and found.labels is not None:
                 store.add(frame, found.labels)
             if on_map and found.probability is not None:
                 on_map(found.probability)
     counts = [len(position) for position in positions]
     if not detector.reads_masks:
-        say_if_lost(movie, trusts, counts)
-    if empty := [frame for frame, count in zip(movie.frames, counts, strict=True) if not count]:
-        notify(f"{len(empty)} of the {len(movie)} frames of {movie.name} are empty: {some(empty, 12)}.")
+        say_if_lost(movie, trusts, [int((~own).sum()) for own in weak])
     frames = np.repeat(movie.frames, counts)
     measured = _joined(columns, counts, _EXACT_DIGITS if detector.gives_outlines else _ESTIMATED_DIGITS)
-    _mention_missing_background(measured)
-    return Detections(
+    points = Detections(
         frame=frames,
         position=_tidy(np.round(np.concatenate(positions) + movie.offset, _DECIMALS) * spacing, _EXACT_DIGITS),
         time=None if movie.clock is None else movie.time_of(frames),
@@ -146,6 +147,12 @@ def scan(
         calibration=movie.calibration,
         labels=store.labels() if store else None,
     )
+    if (is_weak := np.concatenate(weak)).any():
+        points = replace(points.take(is_vouched_for(points, is_weak)), id=ROW_NUMBER)
+    if empty := np.setdiff1d(movie.frames, points.frame).tolist():
+        notify(f"{len(empty)} of the {len(movie)} frames of {movie.name} are empty: {some(empty, 12)}.")
+    _mention_missing_background(points.measured)
+    return points
 
 
 def _scanned_frames(scanner: _Scanner, movie: Movie, images: Movie | None, workers: Workers) -> Iterator[_Scanned]:
@@ -182,7 +189,7 @@ def _tidy(values: np.ndarray, digits: int) -> np.ndarray:
     return np.round(values, digits - int(np.log10(largest)) - 1) if 0 < largest < 10**digits else values
 
 
-def _mention_missing_background(measured: dict[str, np.ndarray]) -> None:
+def _mention_missing_background(measured: Mapping[str, np.ndarray]) -> None:
     background = next((values for name, values in measured.items() if name.startswith("background")), np.zeros(0))
     if background.dtype.kind == "f" and (lacking := int(np.isnan(background).sum())):
         notify(

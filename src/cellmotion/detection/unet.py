@@ -43,6 +43,12 @@ class UNetDetector(Detector):
     threshold: float | None = setting(
         None, "Least score of a cell. Default: the model's own.", gt=0, lt=1, search=(0.1, 0.8)
     )
+    weak_threshold: float | None = setting(
+        None,
+        "Least score of one that continues a cell of the frames around. Default: `threshold` if given, else lower.",
+        gt=0,
+        lt=1,
+    )
     locate: Literal["peaks", "crocker-grier"] | None = setting(
         None, "How points are read off the map: peaks or crocker-grier. Default: the model's own."
     )
@@ -73,9 +79,9 @@ class UNetDetector(Detector):
             detector = detector._surveyed(movie, own, must_choose, thread_count(workers))
         assert detector.look_for
         model = own or bundled_model(detector.look_for)
-        detector = detector.replace(
-            threshold=self.threshold or model.card.threshold, locate=self.locate or model.card.locate
-        )
+        threshold, locate = self.threshold or model.card.threshold, self.locate or model.card.locate
+        weak = threshold / 2 if self.threshold is None and len(movie) > 1 and locate == "peaks" else threshold
+        detector = detector.replace(threshold=threshold, weak_threshold=self.weak_threshold or weak, locate=locate)
         # Threads go to frames first, and only the spare ones into the network.
         detector._loaded, detector._threads = (
             model,
@@ -90,7 +96,10 @@ class UNetDetector(Detector):
         if self._loaded.card.architecture.inputs == 1:
             channels = self._grey(channels)[None]
         dark = bool(self.dark) and self.look_for == "nuclei"
-        found = find_cells(self._loaded, channels, self.diameter, dark, self.threshold, self.locate, self._threads)
+        least = min(self.threshold, self.weak_threshold or 1)
+        found = find_cells(self._loaded, channels, self.diameter, dark, least, self.locate, self._threads)
+        if least < self.threshold:
+            found = replace(found, is_weak=found.measured["score"] < self.threshold)
         return replace(found, trust=0.0) if is_too_flat and len(found.position) else found
 
     def _grey(self, channels: np.ndarray) -> np.ndarray:

@@ -150,6 +150,9 @@ class OfDetectors(TypedDict, total=False):
     """(unet) Look in the sum of the channels, weighted thus. Default: chosen, or equal with `channel`."""
     threshold: float | None
     """(unet) Least score of a cell. Default: the model's own."""
+    weak_threshold: float | None
+    """(unet) Least score of one that continues a cell of the frames around. Default: `threshold` if given, else
+    lower."""
     locate: Literal["peaks", "crocker-grier"] | None
     """(unet) How points are read off the map: peaks or crocker-grier. Default: the model's own."""
     min_mass: float | None

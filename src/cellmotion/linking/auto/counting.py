@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cellmotion.core.lineage import chains
+from cellmotion.linking.auto.programme import Programme, is_fractional
 
 MOST_CELLS = 4
 DEMANDED = -100.0
@@ -112,7 +113,6 @@ class Counts:
 
 def count_cells(choices: Choices) -> Counts:
     """In each tracklet, cells that enter or are born = cells = cells that leave, divide or end."""
-    from scipy.optimize import linprog
     from scipy.sparse import block_array, coo_array, eye_array, hstack, vstack
 
     tracklets, moves, divisions, no_cell = choices.tracklets, choices.moves, choices.divisions, choices.no_cell
@@ -147,7 +147,7 @@ def count_cells(choices: Choices) -> Counts:
         np.concatenate([np.broadcast_to(c[k], n) for c, n in zip(columns.values(), widths, strict=True)])
         for k in (2, 3)
     )
-    matrix, bounds = block_array([[column[k] for column in columns.values()] for k in (0, 1)]), np.c_[0 * cost, upper]
+    matrix = block_array([[column[k] for column in columns.values()] for k in (0, 1)])
 
     def in_each_tracklet(shares: dict[str, Any]) -> Any:
         return hstack([shares.get(name, coo_array((size, n))) for name, n in zip(columns, widths, strict=True)], "csr")
@@ -162,12 +162,12 @@ def count_cells(choices: Choices) -> Counts:
     if no_cell is not None:  # it cannot be empty and also hold a further cell
         limits += [(in_each_tracklet({"no cell": one, name: one})[no_cell[involved] < 0], 1) for name in further]
     most = np.concatenate([np.full(rows.shape[0], limit) for rows, limit in limits])
-    problem = {"A_ub": vstack([rows for rows, _ in limits]), "b_ub": most, "A_eq": matrix, "b_eq": np.ones(2 * size)}
-
-    solution = linprog(cost, **problem, bounds=bounds, method="highs-ds").x
-    if np.abs(solution - np.rint(solution)).max() > 1e-6:  # with the divisions fixed, little is left to branch on
-        bounds[: widths[0]] = _rounded(solution[: widths[0]], ends[2:])[:, None]
-        solution = linprog(cost, **problem, bounds=bounds, integrality=1).x
+    programme = Programme(
+        cost, upper, matrix.tocsr(), np.ones(2 * size), vstack([rows for rows, _ in limits], "csr"), most
+    )
+    solution = programme.relaxed()
+    if is_fractional(solution).any():  # with the divisions fixed, little is left to branch on
+        solution = programme.made_whole(solution, _rounded(solution[: widths[0]], ends[2:]))
     values = dict(zip(columns, np.split(np.rint(solution).astype(np.int64), np.cumsum(widths)[:-1]), strict=True))
     count[involved] = 1 + sum(values[name] * (-1 if name == "no cell" else 1) for name in counted)
     return Counts(count, values["moves"] + values["further moves"], values["divisions"] > 0)

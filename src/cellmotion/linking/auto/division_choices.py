@@ -43,7 +43,9 @@ class WeighedDivisions:
 
 
 def weigh_divisions(backbone: Backbone, given: Mitosis | None, rate: float | None, clumps: Clumps) -> WeighedDivisions:
-    """`given` is used as it is. `rate` is the user's, if any."""
+    """`given` is used as it is, unless its movie had no divisions to learn from. `rate` is the user's, if any."""
+    if given and given.visible.rate <= _NEVER and given.unseen is None:
+        given = None
     visible, unseen = Visible.of(backbone), Unseen.of(backbone)
     mother, daughters, is_hidden = (
         np.concatenate([getattr(one, name) for one in (visible, unseen)])

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -23,8 +23,14 @@ _HOPELESS = 1e-7
 _MAY_BE_LOOSE = 0.02
 _BORDER = 2.0  # typical steps
 
-LogScore = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""What a scorer adds to the logarithm of the weight of each link, given its rows in the movie. -inf forbids it."""
+
+class LogScore(Protocol):
+    """What a scorer adds to the logarithm of the weight of each link, given its rows in the movie. -inf forbids it."""
+
+    def __call__(self, source: np.ndarray, target: np.ndarray) -> np.ndarray: ...
+
+    def afresh(self) -> LogScore:
+        """With no memory of what was asked, so that a window's answers do not depend on which window came first."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,8 @@ class LinkingProblem:
     def in_layers(self, layers: np.ndarray, workers: Workers) -> LinkingProblem:
         cells, rows = self.cells.in_layers(layers)
         constraints = self.constraints.among(rows, len(self.cells))
-        return replace(self, cells=cells, constraints=constraints, rows=self.rows[rows], workers=workers)
+        scores = self.log_score and self.log_score.afresh()
+        return LinkingProblem(cells, self.limits, constraints, scores, workers, self.rows[rows])
 
     def scores(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return np.zeros(len(source)) if self.log_score is None else self.log_score(self.rows[source], self.rows[target])

@@ -10,7 +10,7 @@ from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.lineage import tracks_from_links
 from cellmotion.core.memory import release_freed_memory
-from cellmotion.core.notices import inform
+from cellmotion.core.notices import inform, notify
 from cellmotion.core.parsing import Names
 from cellmotion.core.paths import FileOrObject, TableInput
 from cellmotion.core.rows import frame_tick
@@ -25,6 +25,7 @@ from cellmotion.linking.auto.learning import imposed_from_the_start, learn
 from cellmotion.linking.auto.lineages import Pixels, tracks_of
 from cellmotion.linking.auto.model import LinkModel
 from cellmotion.linking.auto.overrides import Overrides
+from cellmotion.linking.auto.priors import DIVIDE
 from cellmotion.linking.auto.rounds import LinkingProblem
 from cellmotion.linking.base import MOST_MEMORY, Linked, Linker
 from cellmotion.linking.evidence import Evidence
@@ -85,6 +86,11 @@ class Auto(Overrides, Linker):
                 factors, state = learn(problem, self)
             else:
                 factors, state = imposed_from_the_start(model.factors, problem, self), None
+                if pixels is None and self.division_rate is None and not factors.events.happens(DIVIDE):
+                    notify(
+                        "The link model is from a movie without divisions, so none is looked for. "
+                        "If these cells divide, leave out `link_model`."
+                    )
             posterior = infer(detections, problem, factors, state)
             del state
             release_freed_memory()

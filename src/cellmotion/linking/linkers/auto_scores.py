@@ -21,7 +21,13 @@ class LogScores:
 
     def __init__(self, detections: Detections, scorer: Scorer, evidence: Evidence) -> None:
         self.detections, self.scorer, self.evidence = detections, scorer, evidence
-        self.keys, self.known, self.reach, self.lock = np.zeros(0, np.int64), np.zeros(0), 0.0, threading.Lock()
+        self.keys, self.known, self.reach = np.zeros(0, np.int64), np.zeros(0), 0.0
+        self.lock = threading.Lock()  # a plug-in need not be safe for threads
+
+    def afresh(self) -> LogScores:
+        scores = LogScores(self.detections, self.scorer, self.evidence)
+        scores.lock = self.lock
+        return scores
 
     def __call__(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         keys = source.astype(np.int64) * len(self.detections) + target

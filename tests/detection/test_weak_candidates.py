@@ -24,7 +24,9 @@ class Scripted(cm.detectors.Detector):
 
 def found_in(frames):
     """Each frame is a list of (y, x, radius, score)."""
-    drawn = [paint_balls((160, 160), one[:, :2], one[:, 2], np.arange(1, len(one) + 1)) for one in map(np.array, frames)]
+    drawn = [
+        paint_balls((160, 160), one[:, :2], one[:, 2], np.arange(1, len(one) + 1)) for one in map(np.array, frames)
+    ]
     images = [np.r_[0, np.array(one)[:, 3]][labels] for one, labels in zip(frames, drawn, strict=True)]
     noise = np.random.default_rng(0).uniform(0, 0.01, (len(frames), 160, 160))
     movie = cm.open_movie((images + noise).astype(np.float32), axes="TYX")

@@ -241,3 +241,18 @@ def test_a_model_from_a_movie_without_divisions_does_not_forbid_them(tmp_path):
     tracked(cell((150, 150)), save_link_model=tmp_path / "model.json")
     cells = [one for k in range(4) for one in division((150, 50 + 60 * k), 8 + k)]
     assert len(tracked(*cells, link_model=tmp_path / "model.json")[0].mothers) == 4
+
+
+def test_lone_cells_that_split_have_divided_even_where_clumps_part_more_often():
+    cells = []
+    for k in range(4):  # with no sign of mitosis
+        place, later = (90, 45 + 70 * k), range(15 + k % 2, FRAMES)
+        cells.append(cell(place, range(later.start), radius=8.5))
+        cells += [cell(np.add(place, (0, 7 * side)), later, (0, 0.3 * side), radius=6) for side in (-1, 1)]
+    for k in range(8):
+        apart = np.where(np.arange(FRAMES) % 6 == 2 + k % 3, 3, 8)
+        blob = np.where(apart == 3, 100 * k + np.arange(FRAMES), np.nan)
+        pair = [cell((170 + 60 * (k // 4), 45 + 70 * (k % 4)), radius=6.5, blob=blob) for _ in range(2)]
+        cells += [one.assign(x=one.x + side * apart) for one, side in zip(pair, (-1, 1), strict=True)]
+    tracks, table = tracked(*cells)
+    assert table[table.track.isin(tracks.mothers)].groupby("track").y.mean().round(-1).tolist() == [90] * 4

@@ -18,6 +18,7 @@ _ROUNDS, _SWEEPS = 12, 12
 _LEAST_ODDS, _LEAST_ODDS_IF_HIDDEN = -5.0, -7.0
 _MOST_ODDS = 25.0
 _NEVER = 1e-30
+_SURELY_SINGLE = 0.35
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Clumps:
     """Of forming, for each detection."""
     holds_two: np.ndarray
     """The chance that a cell went into each detection's track shortly before."""
+    had_occasion: np.ndarray
+    """For each detection, the share of `rate` that its past leaves possible."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,8 @@ def weigh_divisions(backbone: Backbone, given: Mitosis | None, rate: float | Non
     claims = np.column_stack([mother, np.where(is_hidden, -1, size + daughters)])
 
     def birth(model: Mitosis, holds_two: np.ndarray) -> np.ndarray:
-        parting_rate = clumps.rate + priors.SISTERS_OVERLAP * model.visible.rate
         (host, lone, cost), result = visible.partings(model.visible), backbone.birth.copy()
+        parting_rate = clumps.rate * clumps.had_occasion[host] + priors.SISTERS_OVERLAP * model.visible.rate
         np.minimum.at(result, lone, cost - np.log(np.minimum(parting_rate / priors.EMERGING + holds_two[host], 1)))
         return result
 
@@ -74,8 +77,10 @@ def weigh_divisions(backbone: Backbone, given: Mitosis | None, rate: float | Non
 
     model = given or Mitosis(visible.prior, unseen.prior if len(unseen.mother) else None)
     plain = visible.cost(model.visible) + visible.log_signature(model.visible)
-    splits = _among_rivals(visible.otherwise(backbone.unexplained) - plain, claims[:count]) @ visible.is_in_full_view
-    surplus = float(splits - priors.CLUMPS_PER_SEEN * clumps.rate * size)
+    splits = _among_rivals(visible.otherwise(backbone.unexplained) - plain, claims[:count]) * visible.is_in_full_view
+    was_single = (clumps.had_occasion + clumps.holds_two)[visible.mother] < _SURELY_SINGLE
+    is_clean = was_single & visible.gives_lasting_twins(model.visible)
+    surplus = float(max(splits.sum() - priors.CLUMPS_PER_SEEN * clumps.rate * size, splits @ is_clean))
     for done in range(0 if given else _ROUNDS):
         probability = weighed(model)[2]
         later = model.unseen and unseen.refit(model.unseen, probability[count:])
@@ -85,9 +90,9 @@ def weigh_divisions(backbone: Backbone, given: Mitosis | None, rate: float | Non
     if (
         not given
         and rate is None
-        and not _stand_out(visible, model.visible, weighed(model)[2][:count], clumps.rate * size)
+        and not _stand_out(visible, model.visible, weighed(model)[2][:count], is_clean, clumps.rate * size)
     ):
-        if splits >= 1 and model.unseen is None:
+        if splits.sum() >= 1 and model.unseen is None:
             inform("Where one outline becomes two, that looks like a clump's parting. None is taken for a division.")
         model = replace(model, visible=replace(model.visible, rate=_NEVER))
     (cost, log_odds, probability), hidden = weighed(model), is_hidden[:, 0] | is_hidden[:, 1]
@@ -121,11 +126,18 @@ def _among_rivals(log_odds: np.ndarray, claims: np.ndarray) -> np.ndarray:
     return np.asarray(probability / np.bincount(thing[:, 0], probability)[thing[:, 0]].clip(1))
 
 
-def _stand_out(visible: Visible, model: VisibleDivision, probability: np.ndarray, clumps: float) -> bool:
-    """Whether cells divide at all: divisions have a look of their own, or clearly outnumber the clumps formed."""
+def _stand_out(
+    visible: Visible, model: VisibleDivision, probability: np.ndarray, is_clean: np.ndarray, clumps: float
+) -> bool:
+    """Whether cells divide at all: divisions have a look of their own, befall cells that were surely single, or
+    clearly outnumber the clumps formed."""
     weight = probability * visible.is_in_full_view
     count, vouched = weight.sum(), weight @ visible.is_vouched_for(model)
-    return bool(vouched > min(priors.FEWEST_VOUCHED, count / 2) or count > priors.CLUMPS_PER_SEEN * clumps)
+    return bool(
+        vouched > min(priors.FEWEST_VOUCHED, count / 2)
+        or weight @ is_clean > max(priors.FEWEST_VOUCHED, count / 4)
+        or count > priors.CLUMPS_PER_SEEN * clumps
+    )
 
 
 def _beyond_chance(unseen: Unseen, probability: np.ndarray) -> bool:

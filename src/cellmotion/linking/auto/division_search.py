@@ -216,6 +216,14 @@ class Visible(Triples):
         signatures = model.mother.log_ratio(self.mother_change), model.daughters.log_ratio(self.daughter_change)
         return np.asarray(np.minimum(*signatures) > 1)
 
+    def gives_lasting_twins(self, model: VisibleDivision) -> np.ndarray:
+        """Whether a mother of at least the usual mass leaves two like daughters, who are then followed for a while."""
+        backbone, mass = self.backbone, self.backbone.portraits.log_mass
+        path = backbone.walked(self.daughters.ravel(), _BASELINE.start, forward=True)
+        lasts = (path[-1] != path[-2]) | backbone.problem.cells.is_last[path[-1]]
+        is_alike = np.subtract(*self._alike_or_not(model)) > 0
+        return np.asarray(lasts.reshape(-1, 2).all(axis=1) & is_alike & (mass[self.mother] > np.median(mass)))
+
     def log_signature(self, model: VisibleDivision) -> np.ndarray:
         return model.mother.log_ratio(self.mother_change) + model.daughters.log_ratio(self.daughter_change)
 

@@ -89,10 +89,29 @@ def _clumps(backbone: Backbone, hiding: Moves) -> Clumps:
     # A cell does not gain half of its mass in a few frames.
     mass, earlier = backbone.portraits.log_mass, backbone.walked(np.arange(size), _GAINING_FRAMES, forward=False)[1:]
     gain = mass - np.where(backbone.portraits.is_cut[earlier], mass, mass[earlier]).min(axis=0)
-    holds_two = np.maximum(holds_two, logistic(2 * (gain - priors.CLUMPED_GAIN) / backbone.mass_change - 2))
     ends = backbone.loose_ends
     ends = ends[~backbone.portraits.is_cut[ends] & (backbone.predecessor[ends] >= 0)]
-    return Clumps(float(np.maximum(hides[ends], priors.LOST_IN_A_CLUMP).sum() / size), holds_two)
+    rate = float(np.maximum(hides[ends], priors.LOST_IN_A_CLUMP).sum() / size)
+    had_occasion = _chance_to_have_formed(backbone, ends)
+    gained = logistic(2 * (gain - priors.CLUMPED_GAIN) / backbone.mass_change - 2 + np.log(had_occasion))
+    return Clumps(rate, np.maximum(holds_two, gained), had_occasion)
+
+
+def _chance_to_have_formed(backbone: Backbone, ends: np.ndarray) -> np.ndarray:
+    """A clump that was not seen to form dates from its chain's start, or from the end of a track nearby.
+
+    With each frame since, it might have parted, and would hardly have looked round, unless cells shine
+    through each other.
+    """
+    everyone = np.arange(len(backbone.radius))
+    beside = backbone.nearest(ends, everyone, range(1, 2), _NEAREST_HOSTS, _HOST_REACH)[1]
+    chance = np.full(len(everyone), priors.CLUMP_FROM_NOWHERE)
+    suspects = np.union1d(beside, everyone[backbone.predecessor < 0])
+    is_round = (backbone.portraits.log_elongation < np.log(priors.ROUND)) & (not backbone.portraits.glows)
+    lasts = (1 - priors.EMERGING) * np.where(is_round, priors.CLUMP_LOOKS_ROUND, 1)
+    path = backbone.walked(suspects, 2 * _CLUMP_FRAMES, forward=True)
+    np.maximum.at(chance, path, np.cumprod(lasts[path], axis=0))
+    return chance
 
 
 def _offered(source: np.ndarray, target: np.ndarray, cost: np.ndarray, saved: np.ndarray) -> Moves:

@@ -101,6 +101,10 @@ CLUMPED_GAIN = 0.4
 """The logarithm of a gain in mass that takes a second cell."""
 LOST_IN_A_CLUMP = 0.3
 """The least chance that a track which ends in mid-field has gone into another outline."""
+CLUMP_FROM_NOWHERE = 0.01
+"""An outline that has long been followed, with no cell lost near it, is so much less likely than any to hold two."""
+ROUND, CLUMP_LOOKS_ROUND = 1.25, 0.5
+"""Two cells are less elongated than that only if they lie nearly on top of each other."""
 SIZE_WEIGHT = 0.25
 """What one frame's size says of the number of cells, as a share of what it would if frames were independent."""
 MASS_CHANGE, MOST_MASS_EVIDENCE = 0.12, 4.0

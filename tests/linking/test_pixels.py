@@ -244,7 +244,7 @@ def test_a_model_from_a_movie_without_divisions_does_not_forbid_them(tmp_path):
 
 
 def test_lone_cells_that_split_have_divided_even_where_clumps_part_more_often():
-    cells = []
+    cells = []  # dark ones, as in transmitted light
     for k in range(4):  # with no sign of mitosis
         place, later = (90, 45 + 70 * k), range(15 + k % 2, FRAMES)
         cells.append(cell(place, range(later.start), radius=8.5))
@@ -254,5 +254,5 @@ def test_lone_cells_that_split_have_divided_even_where_clumps_part_more_often():
         blob = np.where(apart == 3, 100 * k + np.arange(FRAMES), np.nan)
         pair = [cell((170 + 60 * (k // 4), 45 + 70 * (k % 4)), radius=6.5, blob=blob) for _ in range(2)]
         cells += [one.assign(x=one.x + side * apart) for one, side in zip(pair, (-1, 1), strict=True)]
-    tracks, table = tracked(*cells)
+    tracks, table = tracked(*(one.assign(light=-18.0) for one in cells))
     assert table[table.track.isin(tracks.mothers)].groupby("track").y.mean().round(-1).tolist() == [90] * 4

@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+from cultures import unscratched, walks
 
 import cellmotion as cm
 
@@ -50,3 +52,53 @@ def test_a_sheet_scattered_cells_and_a_colony_have_no_wound():
 def test_the_fibroblasts_scratch_runs_along_x(data, position):
     wound = cm.analyze(data / "studies" / "fibroblasts" / f"position{position}.csv.gz").wound
     assert abs((wound.band.angle + 90) % 180 - 90) < 12
+
+
+def field_of(cells, size=None):
+    return cm.Tracks(
+        track=range(len(cells)), frame=np.zeros(len(cells)), position=cells, calibration=cm.Calibration(field=size)
+    )
+
+
+@pytest.mark.parametrize("kind", ["colonies", "loose colonies", "sparse", "gradient", "round field"])
+def test_fields_that_were_never_scratched(kind):
+    for seed in range(12):
+        cells, size = unscratched(kind, seed)
+        assert cm.analyze(field_of(cells, tuple(size) if seed % 2 else None)).wound is None
+
+
+@pytest.mark.parametrize("name", ["TCells", "BCells", "Neutrophils"])
+def test_a_lymph_node_has_no_wound(data, name):
+    assert cm.analyze(data / "studies" / "immune" / f"{name}.csv").wound is None
+
+
+def test_the_ground_that_cells_cross_in_a_chemotaxis_chamber_is_no_wound():
+    assert cm.analyze(walks(cells=500, world=600.0, drift=6, frames=40)).wound is None
+
+
+def test_a_wound_that_stays_open_in_a_round_field_after_a_frame_from_before_the_scratch():
+    in_well = np.linalg.norm(GRID - [200, 300], axis=1) < 200
+    wound = cm.analyze(sheet(in_well, *[in_well & (np.abs(GRID[:, 1] - 300) > 50)] * 4)).wound
+    assert wound.table.frame.tolist() == [1, 2, 3, 4]
+    assert wound.table.width.tolist() == pytest.approx([110] * 4, rel=0.06)
+    assert wound.rates["closure_rate"] == pytest.approx(0, abs=1e-9)
+
+
+def test_the_user_can_say_that_there_is_one():
+    cells = np.random.default_rng(0).uniform(0, 400, (40, 2))
+    few = field_of(cells[np.abs(cells[:, 1] - 200) > 70], (400, 400))
+    assert cm.analyze(few).wound is None
+    assert cm.analyze(few, assume_wound=True).wound.band.holds(np.array([200, 200]))
+
+
+def test_a_lag_and_the_time_to_half_closure():
+    def frame(t):
+        inward = np.sign(300 - GRID[:, 1]) * 3 * max(t - 6, 0)
+        return pd.DataFrame({"track": range(len(GRID)), "frame": t, "y": GRID[:, 0], "x": GRID[:, 1] + inward})
+
+    rows = pd.concat([frame(t)[np.abs(GRID[:, 1] - 300) > 100] for t in range(30)])
+    rates = cm.analyze(rows).wound.rates
+    assert [rates["lag"], rates["closure_rate"], rates["half_closure_time"]] == pytest.approx(
+        [6, 6, 6 + 105 / 6], rel=0.05
+    )
+    assert rates["closure_rate_low"] <= 6 <= rates["closure_rate_high"]

@@ -104,6 +104,11 @@ def test_bad_designs(tmp_path, text, message):
 
 
 def test_the_published_effect_on_rpe1(data):
-    speed = cm.compare(data / "studies" / "rpe1" / "design.csv").effects.iloc[0]
-    assert [speed.difference, speed.low, speed.high] == pytest.approx([-0.150, -0.178, -0.123], abs=6e-4)
-    assert speed.p == pytest.approx(0.0004, abs=5e-5)
+    """It was published with every track counting alike, where ours count by their time."""
+    result = cm.compare(data / "studies" / "rpe1" / "design.csv")
+    speed = result.effects.iloc[0]
+    assert [speed.difference, speed.low, speed.high] == pytest.approx([-0.150, -0.178, -0.123], abs=0.004)
+    means = result.values.query("measure == 'speed'").groupby(["condition", "replicate"]).value.mean()
+    published = stats.ttest_rel(*(means[name] for name in result.conditions[::-1]))
+    assert published.confidence_interval() == pytest.approx([-0.178, -0.123], abs=6e-4)
+    assert published.pvalue == pytest.approx(0.0004, abs=5e-5)

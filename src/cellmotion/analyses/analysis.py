@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
 from cellmotion.analyses.base import AnalysisContext, AnalysisUnit, Findings
 from cellmotion.analyses.registry import ANALYSES
+from cellmotion.analyses.wound import WoundClosure
 from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
-from cellmotion.core.executor import Workers
 from cellmotion.core.keywords import AllOf
 from cellmotion.core.notices import notify
 from cellmotion.core.settings import Settings
 from cellmotion.core.tracks import Tracks
 from cellmotion.motion.diffusion import MsdFit
 from cellmotion.motion.spreading import Spreading
+from cellmotion.motion.stage import Stage, stage_setting
 from cellmotion.motion.wound.healing import Wound
 
 if TYPE_CHECKING:
@@ -35,6 +37,13 @@ class Analysis(Displayed):
     tracks: Tracks
     findings: Mapping[str, Findings | None]
     """By the name of each analysis; None for one that did not apply."""
+    stage: Stage
+    """Its jumps and drift, which are in `tracks` and in no measure."""
+
+    @cached_property
+    def steady_tracks(self) -> Tracks:
+        """As they were measured."""
+        return self.stage.taken_out(self.tracks)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, under the name of its file."""
@@ -45,6 +54,7 @@ class Analysis(Displayed):
         summary: dict[str, Any] = {}
         for name, one in self.findings.items():
             summary |= one.summary if one else ANALYSES[name].summary_if_absent
+        summary |= {"stage_jumps": len(self.stage.jumps)} if self.stage.jumps else {}
         return summary | {name: getattr(self.tracks.calibration, name) for name in ("length_unit", "time_unit")}
 
     def details(self, name: str) -> Any:
@@ -69,7 +79,7 @@ class Analysis(Displayed):
 
     @property
     def fits(self) -> dict[str, MsdFit]:
-        """Of the MSD: `furth` and `power`, if there are enough lags."""
+        """Of the MSD: `furth`, `power` and `brownian` if there are enough lags, and the others if those do not fit."""
         return dict(self.details("displacement"))
 
     @property
@@ -97,6 +107,11 @@ class Analysis(Displayed):
         """None unless there is one."""
         return self.details("wound")
 
+    @property
+    def is_of_a_wound_alone(self) -> bool:
+        """Whether there is a wound, and no cell was followed from one frame to the next."""
+        return self.wound is not None and not len(self.tracks.steps)
+
     def _headline(self) -> str:
         return f"{len(self.per_track)} tracks; {', '.join(name for name, one in self.findings.items() if one)}"
 
@@ -111,14 +126,23 @@ class AnalysisStep(Settings):
         default_factory=lambda: tuple(unit() for unit in ANALYSES)
     )
 
-    def analyse(self, tracks: Tracks, frames: Mapping[int, float] | None = None, workers: Workers = 1) -> Analysis:
-        """`frames` has the time of each frame that was looked at, so that empty ones get their row too."""
+    keep_stage_motion: bool = stage_setting()
+
+    @property
+    def wound(self) -> WoundClosure:
+        return next(unit for unit in self.units if isinstance(unit, WoundClosure))
+
+    def analyse(self, given: AnalysisContext) -> Analysis:
+        """Of the tracks as they lie on the movie."""
         for reason in ANALYSES.broken().values():
             notify(reason)
-        seen, context = tracks.observed(), AnalysisContext(tracks, frames or {}, workers)
+        tracks = given.with_filled_rows
+        stage = Stage.still(tracks.ndim) if self.keep_stage_motion else Stage.of(tracks)
+        context = replace(given, with_filled_rows=stage.taken_out(tracks), stage=stage)
+        seen = context.with_filled_rows.observed()
         findings = {unit.name: unit.run(seen, context) if unit.applies(seen) else None for unit in self.units}
         _refuse_clashes(findings)
-        return Analysis(tracks, findings)
+        return Analysis(tracks, findings, given.sheet.wound.stage if given.sheet and not len(tracks.steps) else stage)
 
 
 def _refuse_clashes(findings: Mapping[str, Findings | None]) -> None:

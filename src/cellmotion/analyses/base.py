@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from cellmotion.analyses.sheet import Sheet
+    from cellmotion.motion.stage import Stage
+    from cellmotion.motion.wound.view import View
+
 
 @dataclass(frozen=True)
 class AnalysisContext:
@@ -24,6 +28,12 @@ class AnalysisContext:
     frames: Mapping[int, float] = field(default_factory=dict)
     """The time of each frame that was looked at, also of an empty one. Only a run on a movie knows them."""
     workers: Workers = 1
+    stage: Stage | None = None
+    """What was taken out of the positions."""
+    sheet: Sheet | None = None
+    """A scratch that a run found in the pixels."""
+    view: View | None = None
+    """The part of the field that a run found to be in view."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,5 +75,5 @@ class AnalysisUnit(Algorithm):
         return True
 
     def run(self, tracks: Tracks, context: AnalysisContext) -> Findings | None:
-        """`tracks` are the observed rows of one movie. None says that there was nothing to find."""
+        """`tracks` are one movie's observed rows, with the stage held still. None says that nothing was found."""
         raise NotImplementedError

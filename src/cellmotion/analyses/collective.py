@@ -2,7 +2,9 @@
 
 from cellmotion.analyses.base import AnalysisContext, AnalysisUnit, Findings
 from cellmotion.core.tracks import Tracks
-from cellmotion.motion.collective import flow_field, velocity_correlation
+from cellmotion.motion.collective import flow_field
+from cellmotion.motion.correlation import velocity_correlation
+from cellmotion.motion.kinematics import velocities
 
 
 class CollectiveMotion(AnalysisUnit):
@@ -11,7 +13,8 @@ class CollectiveMotion(AnalysisUnit):
     name = "collective"
 
     def run(self, tracks: Tracks, context: AnalysisContext) -> Findings:
-        correlation, length = velocity_correlation(tracks)
+        velocity = velocities(tracks)
+        correlation = velocity_correlation(tracks, velocity)
         return Findings(
-            {"velocity_correlation": correlation, "flow": flow_field(tracks)}, {"correlation_length": length}
+            {"velocity_correlation": correlation.table, "flow": flow_field(tracks, velocity)}, correlation.summary()
         )

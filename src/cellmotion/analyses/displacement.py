@@ -3,8 +3,10 @@
 from cellmotion.analyses.base import AnalysisContext, AnalysisUnit, Findings
 from cellmotion.core.settings import setting
 from cellmotion.core.tracks import Tracks
-from cellmotion.motion.diffusion import fit_msd
+from cellmotion.motion.diffusion import MsdFitter
 from cellmotion.motion.lagged import MOST_LAGS, msd, velocity_autocorrelation
+
+_OF_THE_LAW = {"diffusion": "D", "persistence_time": "P", "drift_speed": "speed", "confinement_radius": "radius"}
 
 
 class Displacement(AnalysisUnit):
@@ -15,28 +17,28 @@ class Displacement(AnalysisUnit):
     max_lag: int | None = setting(
         None, "Longest lag of the MSD and its fits, in frames. Default: by track length.", ge=1, le=MOST_LAGS
     )
-    fit_noise: bool = setting(True, "Allow for localisation noise in the fits to the MSD.")
-    fit_weighted: bool = setting(True, "Weight each lag of those fits by its precision.")
+    fit_noise: bool = setting(True, "Allow for localisation noise and motion blur in the fits to the MSD.")
+    fit_weighted: bool = setting(True, "Weight those fits by precision, and for cells that leave the field.")
 
     def run(self, tracks: Tracks, context: AnalysisContext) -> Findings:
         import pandas as pd
 
-        furth, power = (
-            fit_msd(tracks, law, self.max_lag, self.fit_noise, self.fit_weighted) for law in ("furth", "power")
-        )
-        fits = {fit.model: fit for fit in (furth, power) if fit}
+        fits, name = MsdFitter(tracks, self.max_lag, self.fit_noise, self.fit_weighted).laws()
         rows = [
-            (law, name, value, *fit.interval[name]) for law, fit in fits.items() for name, value in fit.estimate.items()
+            (law, parameter, value, *fit.interval[parameter], fit.fits)
+            for law, fit in fits.items()
+            for parameter, value in fit.estimate.items()
         ]
         tables = {
             "msd": msd(tracks, self.max_lag),
-            "msd_fits": pd.DataFrame(rows, columns=["model", "parameter", "estimate", "low", "high"]),
+            "msd_fits": pd.DataFrame(rows, columns=["model", "parameter", "estimate", "low", "high", "fits"]),
             "velocity_autocorrelation": velocity_autocorrelation(tracks, self.max_lag),
         }
+        law, power = fits.get(name or ""), fits.get("power")
         summary = {
-            "diffusion": furth and furth.determined("D"),
-            "persistence_time": furth and furth.determined("P"),
-            "msd_exponent": power and power.determined("alpha"),
-            "localisation_noise": furth and furth.estimate["noise"],
+            "msd_law": name,
+            **{column: law and law.determined(parameter) for column, parameter in _OF_THE_LAW.items()},
+            "msd_exponent": power.determined("alpha") if power and name not in ("drift", "confined") else None,
+            "localisation_noise": law and law.estimate["noise"],
         }
         return Findings(tables, summary, details=fits)

@@ -23,9 +23,15 @@ class Kinematics(AnalysisUnit):
         points |= {f"v{axis}": v for axis, v in zip(tracks.axes, velocity.T, strict=True)}
         points |= {"speed": norms(velocity), "turn": np.round(turning_angles(tracks), 3)}
         tables = {"per_point": pd.DataFrame(points), "per_track": cells, "per_frame": per_frame(tracks, context.frames)}
+        frames = tables["per_frame"][tables["per_frame"]["count"] > 0]
+        is_timed = frames["time"].nunique() > 1
         summary = {
             "tracks": len(cells),
-            "divisions": int(cells["divides"].sum()),
+            "divisions": int(cells["divides"].sum()) if len(tracks.links[0]) else None,
+            "count": float(frames["count"].mean()),
+            "growth_rate": float(np.polyfit(frames["time"], np.log(frames["count"]), 1)[0].round(12))
+            if is_timed
+            else None,
             "median_speed": float(cells["speed"].median()),
             "median_straightness": float(cells["straightness"].median()),
         }

@@ -3,9 +3,12 @@
 from typing import ClassVar
 
 from cellmotion.analyses.base import AnalysisContext, AnalysisUnit, Findings
+from cellmotion.core.notices import notify
 from cellmotion.core.settings import setting
 from cellmotion.core.tracks import Tracks
-from cellmotion.motion.wound.healing import find_wound
+from cellmotion.motion.collective import flow_field
+from cellmotion.motion.correlation import velocity_correlation
+from cellmotion.motion.wound.positions import wound_among
 
 
 class WoundClosure(AnalysisUnit):
@@ -15,13 +18,33 @@ class WoundClosure(AnalysisUnit):
     summary_if_absent: ClassVar = {"wound": "none"}
 
     wound: bool = setting(True, "Look for a scratch.")
+    assume_wound: bool = setting(False, "There is a scratch: take the emptiest band for it, however it looks.")
 
     def applies(self, tracks: Tracks) -> bool:
-        return self.wound and tracks.ndim == 2
+        return (self.wound or self.assume_wound) and tracks.ndim == 2
 
     def run(self, tracks: Tracks, context: AnalysisContext) -> Findings | None:
-        if (wound := find_wound(context.with_filled_rows, context.workers)) is None:
+        sheet, cells = context.sheet, context.with_filled_rows
+        wound = (
+            sheet.wound
+            if sheet
+            else wound_among(cells, context.stage, self.assume_wound, context.view, context.workers)
+        )
+        if wound is None:
+            if self.assume_wound:
+                notify("No band across this field is empty enough to outline as a wound.")
             return None
         tables = {"wound": wound.table, "kymograph": wound.kymograph, "wound_profile": wound.profile}
-        summary = {"angle": wound.band.angle, "edges_in_view": sum(wound.band.sheets), **wound.rates}
+        summary = {
+            "source": wound.source,
+            "angle": wound.band.angle,
+            "edges_in_view": sum(wound.band.sheets),
+            **wound.rates,
+        }
+        if sheet:
+            summary["confluence"] = float(wound.table["confluence"].iloc[-1])
+        if sheet and len(sheet.flow):
+            correlation = velocity_correlation(sheet.flow, sheet.beyond_closure())
+            tables |= {"sheet_flow": flow_field(sheet.flow, sheet.velocity), "sheet_correlation": correlation.table}
+            summary |= {"sheet_speed": sheet.speed, **correlation.summary()}
         return Findings(tables, {"wound": summary}, details=wound)

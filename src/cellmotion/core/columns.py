@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 from cellmotion.core.errors import InputError
 
 Dimension = Literal["none", "length", "area", "volume", "speed", "time", "angle", "intensity"]
-Role = Literal["other", "size", "shape", "appearance", "velocity", "drift", "id", "verdict"]
+Role = Literal["other", "size", "shape", "appearance", "velocity", "drift", "stage", "id", "verdict"]
 
 LABEL = "label"
 """The column that holds each row's value in the label images."""
@@ -30,9 +30,10 @@ class Column:
     ----------
     dimension : {"none", "length", "area", "volume", "speed", "time", "angle", "intensity"}
         Says how the values change with the units. An angle is that of an axis: in degrees, and the same after 180.
-    role : {"other", "size", "shape", "appearance", "velocity", "drift", "id", "verdict"}
+    role : {"other", "size", "shape", "appearance", "velocity", "drift", "stage", "id", "verdict"}
         The linker compares one `size`, which adds up when cells overlap, and every `appearance`. An `id` and a
-        linker's `verdict` are never averaged. `velocity` and `drift` are components along `axis`.
+        linker's `verdict` are never averaged. `velocity`, `drift` and `stage` are components along `axis`: the drift
+        was taken out of the positions, and the stage's shift is still in them.
     axis : {"z", "y", "x"}, optional
         The axis along which a length or speed is measured. Default: x.
 
@@ -72,6 +73,7 @@ _KNOWN_NAMES = {
     r"((cell|ring)_(mean|total|sd)|background)(_.*)?": Column("intensity"),
     **{f"v{axis}": Column("speed", "velocity", axis) for axis in ("z", "y", "x")},
     **{f"drift_{axis}": Column("length", "drift", axis) for axis in ("z", "y", "x")},
+    **{f"stage_shift_{axis}": Column("length", "stage", axis) for axis in ("z", "y", "x")},
     # Those of TrackMate, trackpy and scikit-image.
     "radius|size": Column("length", "size"),
     "axis_m(aj|in)or_length|ellipse_m(aj|in)or": Column("length", "shape"),

@@ -14,6 +14,7 @@ _ALARM = "Do not trust these results: "
 logger = logging.getLogger("cellmotion")
 _collectors: ContextVar[tuple[list[str], ...]] = ContextVar("collectors", default=())
 _muted: ContextVar[bool] = ContextVar("muted", default=False)
+_held: ContextVar[bool] = ContextVar("held", default=False)
 _subject: ContextVar[str] = ContextVar("subject", default="")
 
 
@@ -24,7 +25,8 @@ def notify(message: str) -> None:
         return
     for notices in collectors:
         notices.append(message)
-    logger.warning(_with_subject(message))
+    if not _held.get():
+        logger.warning(_with_subject(message))
 
 
 def alarm(reason: str) -> None:
@@ -51,6 +53,13 @@ def collect_notices() -> Iterator[list[str]]:
     """The notices raised inside the block, each once."""
     notices: list[str] = []
     with holding(_collectors, (*_collectors.get(), notices)):
+        yield notices
+
+
+@contextmanager
+def held_notices() -> Iterator[list[str]]:
+    """The notices raised inside the block, which reach nobody until they are given again."""
+    with holding(_collectors, ()), holding(_held, True), collect_notices() as notices:
         yield notices
 
 

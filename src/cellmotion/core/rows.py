@@ -155,7 +155,7 @@ class Rows(Displayed):
         return {name: column for name, column in self.numeric().items() if self.column_types[name].role == role}
 
     def vectors(self, role: Role) -> np.ndarray | None:
-        """The `velocity` or the `drift` of each row, if there is a column for every axis."""
+        """The `velocity`, `drift` or `stage` shift of each row, if there is a column for every axis."""
         along = {self.column_types[name].axis: values for name, values in self.with_role(role).items()}
         if not set(self.axes) <= set(along):
             return None
@@ -178,7 +178,7 @@ class Rows(Displayed):
 
     def without_measurements(self) -> Self:
         """With no outlines, and no measured columns but those of motion. That is much less to copy or to send."""
-        motion = self.with_role("velocity") | self.with_role("drift")
+        motion = self.with_role("velocity") | self.with_role("drift") | self.with_role("stage")
         return replace(self, measured=motion, labels=None, labels_by_movie={})
 
     def take(self, rows: np.ndarray | slice) -> Self:

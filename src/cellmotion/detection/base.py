@@ -12,7 +12,7 @@ from cellmotion.core.executor import Workers
 from cellmotion.core.movie import Movie
 from cellmotion.core.settings import Algorithm
 from cellmotion.detection.filters import noise_level
-from cellmotion.detection.overlays import picture_in
+from cellmotion.measure.overlays import picture_in
 
 SAMPLE_FRAMES = 3
 """How many frames a detector looks at to estimate its settings."""

@@ -17,11 +17,11 @@ from cellmotion.core.notices import notify
 from cellmotion.core.progress import progress
 from cellmotion.core.runs import Runs
 from cellmotion.detection.base import Detector, FrameDetections
-from cellmotion.detection.overlays import TruePicture, picture_in
 from cellmotion.detection.peaks import window_means
 from cellmotion.detection.trust import say_if_lost
 from cellmotion.detection.vouching import is_vouched_for
 from cellmotion.measure.frame import channel_suffixes, measure_frame
+from cellmotion.measure.overlays import TruePicture, picture_in
 from cellmotion.network.prepare import resize
 
 _DECIMALS = 4  # of a position in pixels

@@ -1,31 +1,33 @@
-"""Fits to the mean squared displacement, in n dimensions, with localisation noise s on each axis:
+"""Fitting laws to the mean squared displacement, checking them, and choosing one.
 
-furth:  MSD = 2nD (t - P (1 - exp(-t / P))) + 2n s²
-power:  MSD = K t^alpha + 2n s²
-
-Each is linear but for one parameter, which is searched on ever finer grids. Intervals come from resampling whole
-tracks, since the pairs within a track are far from independent.
+Intervals and checks come from resampling whole tracks, since the pairs within a track are far from independent.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
 from cellmotion.core.tracks import Tracks
-from cellmotion.core.vectors import ratio
-from cellmotion.motion.kinematics import frame_step
+from cellmotion.core.vectors import norms, ratio
+from cellmotion.motion.edges import Edges
+from cellmotion.motion.kinematics import frame_step, steps
 from cellmotion.motion.lagged import displacement_sums
+from cellmotion.motion.laws import LAWS, Kind
 
-Kind = Literal["furth", "power"]
 FEWEST_LAGS = 3
 _RESAMPLES = 400
-_FEWEST_TRACKS = 5
+_FEWEST_GROUPS = 5
 _MOST_LAGS = 30
+_REJECTED_AT, _TOLERATED = 0.01, 0.03
+"""A law does not fit if chance gives its misfit that seldom, and it misses the MSD at some lag by that share."""
+_SHARED_AT, _SHARED_PART = 0.001, 0.03
+"""The same for a shared velocity, and its part in the MSD at the last lag."""
+_FAR_BETTER = 0.25  # of the sum of squares, for a law with a further parameter
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,90 +36,156 @@ class MsdFit(Displayed):
 
     model: str
     estimate: dict[str, float]
-    """D and P, or K and alpha; `noise` (s), and `noise_floor`, the MSD that a still cell shows."""
+    """The law's parameters; `noise` (s), and `noise_floor`, the MSD that a still cell shows."""
     interval: dict[str, tuple[float, float]]
-    """At 95%; NaN with under five tracks."""
+    """At 95%; NaN with under five tracks, unless they are very long."""
     time: np.ndarray
     fitted: np.ndarray
+    fits: bool
+    """Whether the data agree with the law. False too where there are no intervals, and so no check."""
+    misfit: float
+    """The weighted sum of squared residuals."""
 
     def _headline(self) -> str:
-        return f"{self.model}, " + ", ".join(f"{name} {value:.3g}" for name, value in self.estimate.items())
+        values = ", ".join(f"{name} {value:.3g}" for name, value in self.estimate.items())
+        return f"{self.model}, {values}{'' if self.fits else '; not shown to fit'}"
 
     def _facts(self) -> dict[str, tuple[float, float]]:
         return {f"95% interval of {name}": ends for name, ends in self.interval.items()}
 
     def determined(self, name: str) -> float | None:
-        """The estimate, or None if its interval spans over tenfold, or for the exponent, over 1."""
+        """The estimate; None if the law does not fit, or the interval spans over tenfold (the exponent's, over 1)."""
+        if not self.fits or name not in self.estimate:
+            return None
         low, high = self.interval[name]
-        is_vague = high - low > 1 if name == "alpha" else high > 10 * low
-        return None if is_vague else self.estimate[name]
+        return None if (high - low > 1 if name == "alpha" else high > 10 * low) else self.estimate[name]
 
 
-def fit_msd(
-    tracks: Tracks, model: Kind = "furth", max_lag: int | None = None, noise: bool = True, weighted: bool = True
-) -> MsdFit | None:
-    """None if fewer than three lags have pairs. `weighted` gives each lag the inverse of its variance.
+@dataclass(frozen=True)
+class MsdFitter:
+    """Of observed rows. `weighted` weights each lag by its precision, and allows for cells that leave the field."""
 
-    By default the lags reach a third of the usual track's length, at most 30 steps.
-    """
-    from scipy.special import ndtr, stdtrit
+    tracks: Tracks
+    max_lag: int | None = None
+    noise: bool = True
+    weighted: bool = True
+    velocity: np.ndarray | None = None
+    """One that all cells share, to take out first."""
 
-    if model not in ("furth", "power"):
-        raise InputError(f"There is no MSD model '{model}'. Choose furth or power.")
-    if max_lag is None and len(tracks):
-        usual = np.median(np.diff(tracks.starts)[tracks.index])
-        max_lag = int(np.clip(usual // 3, FEWEST_LAGS + 2, _MOST_LAGS)) * frame_step(tracks)
-    sums = displacement_sums(tracks, max_lag)
-    lags = np.flatnonzero((sums.pairs.sum(axis=0) > 0) & (sums.times > 0))
-    if len(lags) < FEWEST_LAGS:
-        return None
-    moving = sums.pairs[:, lags].any(axis=1)
-    total, pairs, time, count = sums.total[moving][:, lags], sums.pairs[moving][:, lags], sums.times[lags], moving.sum()
-    draws = np.random.default_rng(0).multinomial(
-        count, np.full(count, 1 / count), _RESAMPLES * (count >= _FEWEST_TRACKS)
-    )
-    draws = np.vstack([np.ones(count), draws])
-    curves = ratio(draws @ total, draws @ pairs)
-    curves = np.where(np.isnan(curves), curves[0], curves)
-    # Short lags have more independent pairs, so their relative error is smaller (Qian et al. 1991).
-    variance = np.maximum(curves[0], 1e-12 * curves[0].max() + 1e-150) ** 2 * sums.lags[lags] ** 2 / pairs.sum(axis=0)
-    weight = variance.min() / variance if weighted else np.ones(len(lags))
-    shape, height, floor = _search(model, time, curves, weight, noise)
-    first = {"D": height / (2 * tracks.ndim), "P": shape} if model == "furth" else {"K": height, "alpha": shape}
-    values = first | {"noise": np.sqrt(floor / (2 * tracks.ndim)), "noise_floor": floor}
-    # Percentiles are too narrow with few tracks, by what Student's t makes up for.
-    tail = ndtr(-np.sqrt(count / max(count - 1, 1)) * stdtrit(max(count - 1, 1), 0.975))
-    ends = {name: np.quantile(v[1:], [tail, 1 - tail]) if len(v) > 1 else [np.nan] * 2 for name, v in values.items()}
-    return MsdFit(
-        model,
-        {name: float(v[0]) for name, v in values.items()},
-        {name: (float(low), float(high)) for name, (low, high) in ends.items()},
-        time,
-        height[0] * _curve(model, time, shape[0]) + floor[0],
-    )
+    @cached_property
+    def _last_lag(self) -> int:
+        """By default a third of the usual track's length, at most 30 steps."""
+        usual = np.median(np.diff(self.tracks.starts)[self.tracks.index]) if len(self.tracks) else 0
+        default = int(np.clip(usual // 3, FEWEST_LAGS + 2, _MOST_LAGS)) * frame_step(self.tracks)
+        return default if self.max_lag is None else self.max_lag
+
+    @cached_property
+    def _group(self) -> np.ndarray:
+        """For each row, the unit of resampling: its track, or if there are few, a long piece of it."""
+        tracks = self.tracks
+        if len(tracks.ids) >= 2 * _FEWEST_GROUPS:
+            return tracks.index
+        piece = np.arange(len(tracks)) - tracks.starts[tracks.index]
+        piece //= max(3 * self._last_lag // frame_step(tracks), len(tracks) // 40, 1)
+        return np.cumsum(np.diff(piece, prepend=0) > 0) + tracks.index
+
+    @cached_property
+    def _resampled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+        """The lags' times, the MSD and then its resampled versions, the lags' weights, and the number of groups."""
+        tracks = self.tracks
+        edges = Edges.of(tracks) if self.weighted else Edges.ignored(tracks)
+        sums = displacement_sums(tracks, self._last_lag, self._group, edges, self.velocity)
+        lags = np.flatnonzero((sums.pairs.sum(axis=0) > 0) & (sums.times > 0))
+        moving = sums.pairs[:, lags].any(axis=1)
+        total, pairs, count = sums.total[moving][:, lags], sums.pairs[moving][:, lags], int(moving.sum())
+        draws = np.ones((1, count))
+        if count >= _FEWEST_GROUPS:
+            draws = np.r_[draws, np.random.default_rng(0).multinomial(count, draws[0] / count, _RESAMPLES)]
+        curves = ratio(draws @ total, draws @ pairs)
+        curves = np.where(np.isnan(curves), curves[0], curves)
+        # Short lags have more independent pairs, so their relative error is smaller (Qian et al. 1991).
+        height = np.maximum(ratio(curves[0], curves[0].max(initial=0) + 1e-300), 1e-12)
+        weight = pairs.sum(axis=0) / (height * sums.lags[lags]) ** 2 if self.weighted else np.ones(len(lags))
+        return sums.times[lags], curves, weight / (weight.sum() or 1), count
+
+    def fit(self, model: Kind) -> MsdFit | None:
+        """None if fewer than three lags have pairs."""
+        from scipy.special import ndtr, stdtrit
+
+        if model not in LAWS:
+            raise InputError(f"There is no MSD model '{model}'. Choose from: {', '.join(LAWS)}.")
+        (time, curves, weight, count), ndim = self._resampled, self.tracks.ndim
+        if len(time) < FEWEST_LAGS:
+            return None
+        found, fitted = LAWS[model].fitted(time, curves, weight, self.noise)
+        values = LAWS[model].parameters(found, ndim)
+        values |= {"noise": np.sqrt(found["floor"] / (2 * ndim)), "noise_floor": found["floor"]}
+        # Percentiles are too narrow with few tracks, by what Student's t makes up for.
+        freedom, is_resampled = max(count - 1, 1), len(curves) > 1
+        tail = ndtr(-np.sqrt(count / freedom) * stdtrit(freedom, 0.975))
+        ends = {
+            name: np.quantile(v[1:], [tail, 1 - tail]) if is_resampled else [np.nan] * 2 for name, v in values.items()
+        }
+        return MsdFit(
+            model,
+            {name: float(v[0]) for name, v in values.items()},
+            {name: (float(low), float(high)) for name, (low, high) in ends.items()},
+            time,
+            fitted[0],
+            is_resampled and _agrees(curves, fitted, freedom),
+            float((curves[0] - fitted[0]) ** 2 @ weight),
+        )
+
+    def laws(self) -> tuple[dict[str, MsdFit], str | None]:
+        """The laws that were tried, and the name of the simplest that fits."""
+        fits: dict[str, MsdFit] = {model: fit for model in list(LAWS)[:3] if (fit := self.fit(model))}
+        if not fits or len(self._resampled[1]) == 1:
+            return fits, None
+        if shared := self._with_shared_velocity():
+            return fits | {"drift": shared}, "drift"
+        if simple := [name for name in ("brownian", "furth") if fits[name].fits]:
+            return fits, simple[0]
+        fits |= {model: fit for model in list(LAWS)[3:] if (fit := self.fit(model))}
+        merits = {name: fit.misfit * (_FAR_BETTER if name == "power" else 1) for name, fit in fits.items() if fit.fits}
+        # Within the tolerance, a law may fit with its own term idle.
+        for name, own in ("drift", "speed"), ("confined", "radius"):
+            if fits[name].determined(own) is None:
+                merits.pop(name, None)
+        return fits, min(merits, key=merits.__getitem__, default=None)
+
+    def _with_shared_velocity(self) -> MsdFit | None:
+        """The mean step tells a drift of all cells far better than the MSD's curvature does."""
+        from scipy.special import stdtrit
+
+        (rows, move, duration), (time, curves, _, count) = steps(self.tracks), self._resampled
+        velocity = move.sum(axis=0) / duration.sum()
+        left = np.array([np.bincount(self._group[rows], axis) for axis in (move - np.outer(duration, velocity)).T])
+        error = norms(left) / duration.sum() * np.sqrt(count / (count - 1))
+        is_clear = (np.abs(velocity) > stdtrit(count - 1, 1 - _SHARED_AT / 2) * error).any()
+        if not is_clear or (speed := float(norms(velocity))) ** 2 * time[-1] ** 2 < _SHARED_PART * curves[0, -1]:
+            return None
+        rest = replace(self, velocity=velocity)
+        if not (walk := next((fit for fit in map(rest.fit, ("brownian", "furth")) if fit and fit.fits), None)):  # type: ignore[arg-type]
+            return None
+        margin = float(stdtrit(count - 1, 0.975) * norms(error * velocity) / speed)
+        return replace(
+            walk,
+            model="drift",
+            estimate=walk.estimate | {"speed": speed},
+            interval=walk.interval | {"speed": (speed - margin, speed + margin)},
+            fitted=walk.fitted + (speed * time) ** 2,
+        )
 
 
-def _curve(model: str, time: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    return np.asarray(time + shape * np.expm1(-time / shape) if model == "furth" else time**shape)
+def _agrees(curves: np.ndarray, fitted: np.ndarray, freedom: int) -> bool:
+    """The largest residual, in units of its own spread over the resamples, is held against theirs."""
+    from scipy.special import ndtri, stdtrit
 
-
-def _search(
-    model: str, time: np.ndarray, curves: np.ndarray, weight: np.ndarray, noise: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each curve: the nonlinear parameter, and the height and floor, neither negative."""
-    limits = np.log([time[0] / 50, time[-1] * 50] if model == "furth" else [0.2, 2.0])
-    low, high = np.tile(limits, (len(curves), 1)).T
-    y, rows = curves[:, None], np.arange(len(curves))
-
-    def dot(a: np.ndarray, b: np.ndarray | float = 1.0) -> np.ndarray:
-        return np.asarray((a * b) @ weight / weight.sum())
-
-    for _ in range(5):
-        grid = np.linspace(low, high, 21, axis=1)
-        x = _curve(model, time, np.exp(grid)[..., None])
-        height = np.maximum((dot(x, y) - dot(x) * dot(y)) / np.maximum(dot(x, x) - dot(x) ** 2, 1e-300), 0)
-        floor = np.maximum(dot(y) - height * dot(x), 0) * noise
-        height = np.where(floor > 0, height, dot(x, y) / dot(x, x))
-        best = dot((y - height[..., None] * x - floor[..., None]) ** 2).argmin(axis=1)
-        low, high = grid[rows, np.maximum(best - 1, 0)], grid[rows, np.minimum(best + 1, 20)]
-    return np.exp(grid[rows, best]), height[rows, best], floor[rows, best]
+    residuals = curves - fitted
+    if (np.abs(residuals[0]) <= _TOLERATED * curves[0] + 1e-300).all():
+        return True
+    by_chance = residuals[1:] - residuals[1:].mean(axis=0)
+    spread = by_chance.std(axis=0) + 1e-4 * curves[0] + 1e-300
+    limit = np.quantile(np.abs(by_chance / spread).max(axis=1), 1 - _REJECTED_AT)
+    few_tracks = stdtrit(freedom, 1 - _REJECTED_AT / 2) / ndtri(1 - _REJECTED_AT / 2)
+    return bool(np.abs(residuals[0] / spread).max() <= limit * few_tracks)

@@ -56,7 +56,9 @@ def per_frame(tracks: Tracks, frames: Mapping[int, float] | None = None) -> pd.D
             "count": np.bincount(place, minlength=size),
             "speed": mean(speed),
             "displacement": mean(displacement),
-            "straightness": mean(ratio(displacement, travelled - travelled[start])),
+            "straightness": mean(
+                ratio(displacement, (travelled - travelled[start]) * (np.arange(len(start)) > start + 1))
+            ),
             "polarisation": ratio(norms(flow), mean(pace)),
             "angular_momentum": ratio(norms(mean(spin)), most_spin),
             "absolute_angular_momentum": ratio(mean(norms(spin)), most_spin),

@@ -37,7 +37,7 @@ def per_track(tracks: Tracks) -> pd.DataFrame:
         "path": path,
         "displacement": norms(shift),
         "speed": ratio(path, duration),
-        "straightness": ratio(norms(shift), path),
+        "straightness": np.where(last - first > 1, ratio(norms(shift), path), np.nan),  # one step is always straight
         "mean_turn": group_means(tracks.index, np.abs(turns), count),
         "mean_cos_turn": group_means(tracks.index, np.cos(np.radians(turns)), count),
         **{f"velocity_{axis}": ratio(shift[:, k], duration) for k, axis in enumerate(tracks.axes)},
@@ -55,7 +55,7 @@ def _means(tracks: Tracks) -> dict[str, np.ndarray]:
         if tracks.column_types[name].dimension == "angle":
             sine, cosine = (group_means(tracks.index, part(np.radians(2 * values)), count) for part in (np.sin, np.cos))
             means[f"mean_{name}"] = np.degrees(np.arctan2(sine, cosine) / 2).round(9) % 180
-        elif tracks.column_types[name].role not in ("id", "verdict"):
+        elif tracks.column_types[name].role not in ("id", "verdict", "stage"):
             means[f"mean_{name}"] = group_means(tracks.index, values, count)
     return means
 

@@ -5,7 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
+
 from cellmotion.analyses.analysis import Analysis
+from cellmotion.analyses.base import AnalysisContext
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike, file_names, name_of
@@ -13,6 +16,8 @@ from cellmotion.core.notices import collect_notices, notify
 from cellmotion.core.signatures import takes
 from cellmotion.io.reading import as_tracks
 from cellmotion.motion import diffusion, lagged
+from cellmotion.motion.laws import Kind
+from cellmotion.motion.stage import steadied
 from cellmotion.pipeline.options import recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.run_settings import AnalyzeSettings
@@ -66,7 +71,10 @@ def analyze(
             raise InputError("There are no tracks. Check the file, or link the points first.")
         if out is not None and (missing := everything.calibration.missing()):
             notify(missing)
-        results = {str(name): chosen.analysis.analyse(one, workers=workers) for name, one in everything.by_movie()}
+        results = {}
+        for name, one in everything.by_movie():
+            results[str(name)] = chosen.analysis.analyse(AnalysisContext(one, workers=workers))
+            results[str(name)].stage.mention(name)
     used = recorded(chosen)
     if len(results) > 1:
         if out is not None:
@@ -123,12 +131,12 @@ def msd(tracks: TracksLike, max_lag: int | None = None) -> pd.DataFrame:
     >>> msd(pd.DataFrame({"track": 1, "frame": [0, 1, 2], "y": 0, "x": [0, 2, 4]}))["msd"].tolist()
     [4.0, 16.0]
     """
-    return lagged.msd(as_tracks(tracks), max_lag)
+    return lagged.msd(steadied(as_tracks(tracks)), max_lag)
 
 
 def fit_msd(
     tracks: TracksLike,
-    model: diffusion.Kind = "furth",
+    model: Kind = "furth",
     *,
     max_lag: int | None = None,
     noise: bool = True,
@@ -139,19 +147,20 @@ def fit_msd(
     Parameters
     ----------
     tracks : Tracks, DataFrame or path
-    model : {"furth", "power"}
-        A persistent random walk, with D and P, or a power law, with K and alpha.
+    model : {"furth", "brownian", "power", "drift", "confined"}
+        A persistent random walk, with D and P; one without persistence; a power law, with K and alpha; a persistent
+        walk with a drift's `speed`; or one that stays within a `radius`.
     max_lag : int, optional
         In frames. Default: a third of the usual track's length, at most 30 steps.
     noise : bool
-        Allow for localisation noise.
+        Allow for localisation noise and motion blur.
     weighted : bool
-        Weight each lag by its precision.
+        Weight each lag by its precision, and make up for the fast cells that leave the field.
 
     Returns
     -------
     MsdFit
-        With 95% intervals, from resampling whole tracks.
+        With 95% intervals, from resampling whole tracks. `fits` says whether the data agree with the law.
 
     References
     ----------
@@ -163,9 +172,13 @@ def fit_msd(
     >>> round(fit_msd(cm.simulate("brownian", D=0.5, box=(1e4, 1e4))).estimate["D"], 1)
     0.5
     """
-    fit = diffusion.fit_msd(as_tracks(tracks), model, max_lag, noise, weighted)
+    fit = diffusion.MsdFitter(steadied(as_tracks(tracks)).observed(), max_lag, noise, weighted).fit(model)
     if fit is None:
         raise InputError(
             f"A fit needs {diffusion.FEWEST_LAGS} lags with pairs. Give longer tracks, or a larger max_lag."
+        )
+    if not fit.fits and np.isfinite(fit.interval["noise"][0]):
+        notify(
+            f"The law '{model}' does not fit these tracks, so its parameters mean little. `cm.analyze` tries others."
         )
     return fit

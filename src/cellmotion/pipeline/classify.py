@@ -13,6 +13,7 @@ from cellmotion.core.settings import Accepts, group, setting
 from cellmotion.core.signatures import takes
 from cellmotion.io.reading import as_tracks
 from cellmotion.io.tables.options import TableSettings
+from cellmotion.motion.stage import steadied
 from cellmotion.pipeline.options import CommandSettings, recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.report.classification import classification_page
@@ -80,7 +81,7 @@ def classify(
     classifier, reading = chosen.classifier, chosen.reading
     if chosen.model is not None:
         model = chosen.model if isinstance(chosen.model, dict) else read_json(existing(chosen.model))
-        tracks, movies = label_tracks(model, as_tracks(design, reading))
+        tracks, movies = label_tracks(model, steadied(as_tracks(design, reading)))
         if out is not None:
             folder = ResultsFolder("classify --model", out, [design, chosen.model])
             folder.table("track_labels", tracks)
@@ -135,4 +136,4 @@ def classify_populations(
     --------
     >>> classify_populations(mills + flocks, ["mill"] * 5 + ["flock"] * 5)  # doctest: +SKIP
     """
-    return populations.classify_populations([as_tracks(movie) for movie in movies], labels, scales, workers)
+    return populations.classify_populations([steadied(as_tracks(movie)) for movie in movies], labels, scales, workers)

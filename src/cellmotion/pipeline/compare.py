@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+from cellmotion.core.errors import reading
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike
 from cellmotion.core.notices import alarms_among, collect_notices, notify
@@ -12,6 +13,7 @@ from cellmotion.core.signatures import takes
 from cellmotion.pipeline.options import recorded
 from cellmotion.pipeline.record import earlier_record
 from cellmotion.pipeline.results import ResultsFolder
+from cellmotion.pipeline.resuming import TRACKS
 from cellmotion.pipeline.run_settings import CompareSettings
 from cellmotion.report.comparison import comparison_page
 from cellmotion.study.comparison import Comparison
@@ -19,6 +21,8 @@ from cellmotion.study.design import Entry, read_design
 from cellmotion.study.samples import load_samples
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cellmotion.core.aliases import SettingsLike, TableLike
     from cellmotion.pipeline.keywords import CompareKeywords
 
@@ -57,7 +61,8 @@ def compare(
     with collect_notices() as notices:
         entries = read_design(design)
         _repeat_alarms(entries)
-        result = chosen.comparer.compare(load_samples(entries, chosen.reading), workers)
+        samples = load_samples(entries, chosen.reading, chosen.comparer.keep_stage_motion, _measured_wounds(entries))
+        result = chosen.comparer.compare(samples, workers)
     if out is not None:
         folder = ResultsFolder("compare", out, [design, *(entry.source for entry in entries)])
         for name in "effects", "replicates", "values":
@@ -68,6 +73,21 @@ def compare(
         folder.report(comparison_page(result), notices, used := recorded(chosen, {"reference": result.conditions[0]}))
         folder.finish(used, notices=notices)
     return result
+
+
+def _measured_wounds(entries: list[Entry]) -> dict[str, pd.DataFrame]:
+    """Those beside the tracks of a run that the tracks would not give again: from pixels, or on the user's word."""
+    import pandas as pd
+
+    wounds = {}
+    for entry in entries:
+        if isinstance(entry.source, Path) and entry.source.name == TRACKS:
+            record = earlier_record(entry.source.parent)
+            wound = record.get("summary", {}).get("wound")
+            if isinstance(wound, dict) and (wound.get("source") == "pixels" or record["settings"].get("assume_wound")):
+                with reading(path := entry.source.with_name("wound.csv"), "Run that movie again."):
+                    wounds[entry.name] = pd.read_csv(path).astype(dict.fromkeys(("time", "area", "width"), float))
+    return wounds
 
 
 def _repeat_alarms(entries: list[Entry]) -> None:

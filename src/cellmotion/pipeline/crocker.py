@@ -22,6 +22,7 @@ from cellmotion.core.signatures import takes
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.reading import as_rows
 from cellmotion.io.tables.options import TableSettings
+from cellmotion.motion.stage import steadied
 from cellmotion.pipeline.options import CommandSettings, recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.report.topology import crocker_page
@@ -131,7 +132,7 @@ def _one_movie(source: Any, reading: TableSettings) -> Tracks:
     rows = as_rows(source, reading)
     if not len(rows) or len(rows.movie_names) > 1:
         raise InputError("A CROCKER needs the points of exactly one movie. For several, use `cm.compare`.")
-    return rows if isinstance(rows, Tracks) else unlinked(rows)
+    return steadied(rows) if isinstance(rows, Tracks) else unlinked(rows)
 
 
 def _write(

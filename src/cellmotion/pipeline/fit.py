@@ -22,6 +22,7 @@ from cellmotion.io.tables.options import TableSettings
 from cellmotion.io.writing import write_rows
 from cellmotion.models.base import Dynamics
 from cellmotion.models.registry import MODELS, model_class
+from cellmotion.motion.stage import steadied
 from cellmotion.pipeline.options import CommandSettings, recorded
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.simulate import Seed, blow_up_explained
@@ -133,7 +134,7 @@ def _fit_all(
     classes, several = [model_class(model) for model in models], len(models) > 1
     kinds = dict(zip(file_names(kind.name for kind in classes), classes, strict=True))
     with collect_notices() as notices, blow_up_explained():
-        tracks = as_tracks(source, reading)
+        tracks = steadied(as_tracks(source, reading))
         if len(tracks.movie_names) > 1:
             raise InputError("The tracks come from several movies. Fit each by itself.")
         problems = {name: fitter.problem(tracks, kind, seed, workers, suit=several) for name, kind in kinds.items()}

@@ -26,9 +26,9 @@ class OfDisplacement(TypedDict, total=False):
     max_lag: int | None
     """Longest lag of the MSD and its fits, in frames. Default: by track length."""
     fit_noise: bool | None
-    """Allow for localisation noise in the fits to the MSD. Default: True."""
+    """Allow for localisation noise and motion blur in the fits to the MSD. Default: True."""
     fit_weighted: bool | None
-    """Weight each lag of those fits by its precision. Default: True."""
+    """Weight those fits by precision, and for cells that leave the field. Default: True."""
 
 
 class OfSigma(TypedDict, total=False):
@@ -43,10 +43,23 @@ class OfSigma(TypedDict, total=False):
 class OfWoundClosure(TypedDict, total=False):
     wound: bool | None
     """Look for a scratch. Default: True."""
+    assume_wound: bool | None
+    """There is a scratch: take the emptiest band for it, however it looks."""
+
+
+class OfAnalysisStep(TypedDict, total=False):
+    keep_stage_motion: bool | None
+    """Count the stage's jumps and drift as motion of the cells."""
 
 
 class AnalyzeKeywords(
-    OfDisplacement, OfSigma, OfWoundClosure, OfCalibrationSettings, OfTableSettings, OfOutlinedTableSettings
+    OfDisplacement,
+    OfSigma,
+    OfWoundClosure,
+    OfAnalysisStep,
+    OfCalibrationSettings,
+    OfTableSettings,
+    OfOutlinedTableSettings,
 ):
     """Those of `analyze`."""
 
@@ -77,7 +90,11 @@ class OfComparer(TypedDict, total=False):
     reference: str | None
     """The condition to compare with. Default: the control, or the first."""
     measures: str | Sequence[str] | None
-    """Columns of per_track.csv. Default: speed, net_speed, straightness, mean_cos_turn, and front_speed of wounds."""
+    """Columns of per_track.csv or movies.csv. Default: speed, straightness, turning and any wound's closure."""
+    window: int | None
+    """Steps over which net speed and straightness are taken. Default: up to 10."""
+    keep_stage_motion: bool | None
+    """Count the stage's jumps and drift as motion of the cells."""
     min_points: int | None
     """Leave out tracks with fewer points. Default: 4."""
     topology: bool | None
@@ -384,6 +401,7 @@ class RunKeywords(
     OfDisplacement,
     OfSigma,
     OfWoundClosure,
+    OfAnalysisStep,
     OfPerMovieSettings,
     OfComparer,
     OfRunSettings,

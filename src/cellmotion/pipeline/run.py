@@ -21,15 +21,13 @@ from cellmotion.core.keywords import among
 from cellmotion.core.labels import Labels
 from cellmotion.core.memory import release_freed_memory
 from cellmotion.core.movie import Movie
-from cellmotion.core.notices import collect_notices, inform, notify
-from cellmotion.core.relabelling import labelled_by_track
+from cellmotion.core.notices import collect_notices, held_notices, inform, notify
 from cellmotion.core.tracks import Tracks
 from cellmotion.io.label_files import write_labels
 from cellmotion.io.reading import as_detections, as_tracks
 from cellmotion.io.tables.options import OutlinedTableSettings
 from cellmotion.io.writing import write_table
 from cellmotion.linking.base import Linked
-from cellmotion.linking.evidence import Evidence
 from cellmotion.motion.quality import quality_flags
 from cellmotion.pipeline.analyze import write_analysis
 from cellmotion.pipeline.detection_step import DetectionStep
@@ -45,6 +43,7 @@ from cellmotion.pipeline.resuming import (
     holds_points,
     keys_to_record,
 )
+from cellmotion.pipeline.tracking import Tracking
 from cellmotion.plots.video import Overlay, save_video
 from cellmotion.report.movie import movie_page
 from cellmotion.report.player import player_data
@@ -79,7 +78,7 @@ def run_movie(plan: Plan, out: Path, workers: Workers) -> RunResult:
     for notice in record["notices"] + _remarks(record["flags"]):
         notify(notice)
     tracks = _as_made(as_tracks(out / TRACKS, OutlinedTableSettings()), plan.movie)
-    analysis = _analysed(plan, tracks, workers)
+    analysis = Tracking.after(*_recorded_detection(plan, record), plan, workers).analysed(tracks)
     summary = record["summary"] | analysis.summary() | {"report": str(out / "report.html")}
     return RunResult(out, tracks, analysis, summary)
 
@@ -88,11 +87,6 @@ def _as_made(rows: R, movie: Movie) -> R:
     """A table that was read back, with its outlines no longer tied to a file that the next run replaces."""
     labels = None if rows.labels is None else Labels.from_frames(rows.labels)
     return replace(rows, calibration=movie.calibration, labels=labels, time=rows.times if movie.clock else None)
-
-
-def _analysed(plan: Plan, tracks: Tracks, workers: Workers) -> Analysis:
-    frames = dict(zip(plan.movie.frames, plan.movie.times.tolist(), strict=True))
-    return plan.settings.analysis.analyse(tracks, frames, workers)
 
 
 def _remarks(flags: list[str]) -> list[str]:
@@ -118,9 +112,9 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
         with timed("detect"):
             points, detection, detection_notices = _points(plan, folder, workers)
             points = points.canonical()  # as the linker wants them, which saves it a copy
+            tracking = Tracking.after(detection, detection_notices, plan, workers)
         with _linking, timed("link"):
-            linked = linking.apply(points, _evidence(plan, workers), movie.clock)
-            linked = replace(linked, tracks=labelled_by_track(linked.tracks))
+            linked = tracking.linked(points, detection_notices)
     with timed("rest"):
         tracks, count = linked.tracks, len(points)
         _write(points.take(np.argsort(points.id)), folder, POINTS, POINT_LABELS, workers)
@@ -129,11 +123,12 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
         if linked.model is not None and dict(linking.linker).get("link_model") is None:
             linked.model.save(folder.file(LINK_MODEL))
         with collect_notices() as found:
-            analysis = _analysed(plan, tracks, workers)
+            analysis = tracking.analysed(tracks)
         write_analysis(folder, analysis)
         settings = recorded(plan.settings.replace(detection=detection, linking=linking.resolved(linked.linker)))
         del settings["save_map"]  # a repeat must not write over it
-        notices, flags = plan.notices + said + found, quality_flags(tracks, np.asarray(movie.frames))
+        notices, flags = plan.notices + said + found, analysis.stage.flags()
+        flags += [] if analysis.is_of_a_wound_alone else quality_flags(tracks, np.asarray(movie.frames))
         _show(plan, folder, linked, analysis, notices + _remarks(flags), settings, workers)
     summary = {"movie": movie.name, "frames": len(movie), "detections": count, **analysis.summary()}
     summary["report"] = str(folder.path / "report.html")
@@ -153,29 +148,24 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
 
 
 def _points(plan: Plan, folder: ResultsFolder, workers: Workers) -> tuple[Detections, DetectionStep, list[str]]:
-    """The detections, the settings as resolved, and what was said while finding them."""
+    """The detections, the settings as resolved, and the notices from finding them, which are yet to be given."""
     out, record = folder.path, folder.earlier
     if holds_points(plan, out, record):
         inform("Keeping the cells that were found before, since the movie and the detector are the same.")
-        for notice in record["detection"]["notices"]:
-            notify(notice)
-        step = among(
-            DetectionStep, record["detection"]["settings"] | {"detector": type(plan.settings.detection.chosen)}
-        )
         points = _as_made(as_detections(out / POINTS, OutlinedTableSettings()), plan.movie)
-        return points, step, record["detection"]["notices"]
-    with collect_notices() as notices:
+        return points, *_recorded_detection(plan, record)
+    with held_notices() as notices:
         return *plan.settings.detection.apply(plan.movie, plan.images, workers), notices
+
+
+def _recorded_detection(plan: Plan, record: dict[str, Any]) -> tuple[DetectionStep, list[str]]:
+    settings = record["detection"]["settings"] | {"detector": type(plan.settings.detection.chosen)}
+    return among(DetectionStep, settings), record["detection"]["notices"]
 
 
 def _write(rows: Tracks | Detections, folder: ResultsFolder, table: str, labels: str, workers: Workers) -> None:
     label_files = {} if rows.labels is None else write_labels(rows, folder.file(labels), workers)
     write_table(rows, folder.file(table), label_files)
-
-
-def _evidence(plan: Plan, workers: Workers) -> Evidence:
-    detection = plan.settings.detection
-    return Evidence(None, plan.images if detection.chosen.reads_masks else plan.movie, workers, detection.ring_width)
 
 
 def _show(
@@ -190,7 +180,7 @@ def _show(
     """The report, the thumbnail and any video."""
     tracks, movie = linked.tracks.with_drift(), plan.movie
     backdrop = replace(plan.images or movie, calibration=movie.calibration, clock=movie.clock)
-    player = player_data(tracks, backdrop, workers, linked.corrections)
+    player = player_data(tracks, backdrop, workers, linked.corrections, analysis)
     folder.report(movie_page(movie, analysis, linked.learned, player), notices, settings)
     with written_whole(folder.file(THUMBNAIL)) as partial:
         Overlay(tracks, backdrop, 480).picture(backdrop.frames[-1]).save(partial)

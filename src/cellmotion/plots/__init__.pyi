@@ -9,9 +9,7 @@ from .modelling import pearson_plot as pearson_plot
 from .modelling import trench_plot as trench_plot
 from .motion import displacement_histograms as displacement_histograms
 from .motion import flow_plot as flow_plot
-from .motion import kymograph as kymograph
 from .motion import msd_plot as msd_plot
-from .motion import wound_outline as wound_outline
 from .study import confusion_plot as confusion_plot
 from .study import importance_plot as importance_plot
 from .study import superplot as superplot
@@ -24,3 +22,5 @@ from .topology import crocker_plot as crocker_plot
 from .tracks import lineage_trees as lineage_trees
 from .tracks import origin_plot as origin_plot
 from .tracks import track_map as track_map
+from .wound import kymograph as kymograph
+from .wound import wound_outline as wound_outline

@@ -15,6 +15,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+LAW_NAMES = {
+    "brownian": "random walk",
+    "furth": "persistent walk",
+    "power": "power law",
+    "drift": "walk with a drift",
+    "confined": "confined walk",
+}
+
+
 @plot()
 def msd_plot(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
     """The mean squared displacement with its fits. Lags with few pairs are paler."""
@@ -29,8 +38,12 @@ def msd_plot(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
             alpha=0.25 + 0.75 * table["pairs"] / table["pairs"].max(),
             linewidths=0,
         )
-        for fit, colour, style in zip(analysis.fits.values(), (VERMILION, GREEN), ("-", "--"), strict=False):
-            label = "persistent walk" if fit.model == "furth" else f"power law, exponent {fit.estimate['alpha']:.2f}"
+        shown = dict.fromkeys([analysis.summary()["msd_law"] or "furth", "power"])
+        for fit, colour, style in zip(
+            filter(None, map(analysis.fits.get, shown)), (VERMILION, GREEN), ("-", "--"), strict=False
+        ):
+            label = LAW_NAMES[fit.model] + (f", exponent {fit.estimate['alpha']:.2f}" if fit.model == "power" else "")
+            label += "" if fit.fits else " (not shown to fit)"
             ax.plot(fit.time, fit.fitted, style, color=colour, linewidth=1.2, label=label)
         ax.set(xscale="log", yscale="log")
         plain_log_ticks(ax.xaxis, ax.yaxis)
@@ -62,9 +75,9 @@ def displacement_histograms(analysis: Analysis, axis: str = "x", *, ax: Axes = N
 
 
 @plot()
-def flow_plot(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
-    """Mean velocity across the field; in 3D, averaged over depth."""
-    flow = analysis.flow
+def flow_plot(analysis: Analysis, table: str = "flow", *, ax: Axes = NEW_AXES) -> Axes:
+    """Mean velocity across the field; in 3D, averaged over depth. `table` may also be "sheet_flow"."""
+    flow = analysis.tables()[table]
     sums = (
         flow[["vy", "vx"]]
         .mul(flow["observations"], axis=0)
@@ -78,43 +91,4 @@ def flow_plot(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
         arrows = ax.quiver(sums["x"], sums["y"], vx, vy, np.hypot(vx, vy), angles="xy", pivot="middle", width=0.006)
         ax.figure.colorbar(arrows, ax=ax, label=f"flow ({analysis.tracks.calibration.speed_label})", shrink=0.8)
     image_axes(ax, analysis.tracks)
-    return ax
-
-
-@plot()
-def wound_outline(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
-    """The cells of the first outlined frame, with the wound then and at the end."""
-    wound, tracks = analysis.wound, analysis.tracks
-    assert wound is not None
-    for row, colour in (wound.table.iloc[0], BLUE), (wound.table.iloc[-1], VERMILION):
-        cells = tracks.position[tracks.frame == row["frame"]]
-        ax.plot(
-            *cells.T[::-1],
-            ".",
-            color=colour,
-            markersize=2,
-            label=f"{readable(row['time'])} {tracks.calibration.time_label}",
-            rasterized=True,
-        )
-        if (mask := wound.outliner.mask(cells)).any():
-            ax.contourf(*wound.outliner.points.transpose(2, 0, 1)[::-1], mask, [0.5, 1.5], colors=[colour], alpha=0.25)
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, markerscale=4)
-    image_axes(ax, tracks)
-    return ax
-
-
-@plot()
-def kymograph(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
-    """Density across the scratch through time, with the fronts."""
-    wound, calibration = analysis.wound, analysis.tracks.calibration
-    assert wound is not None
-    grid = wound.kymograph.pivot_table("density", "time", "position")
-    mesh = ax.pcolormesh(grid.columns, grid.index, grid.to_numpy(), shading="nearest", rasterized=True)
-    for front in "front_low", "front_high":
-        ax.plot(wound.table[front], wound.table["time"], color="white", linewidth=1)
-    ax.figure.colorbar(mesh, ax=ax, label=f"cells per {calibration.length_label}²")
-    ax.set(
-        xlabel=f"position across the scratch ({calibration.length_label})", ylabel=f"time ({calibration.time_label})"
-    )
-    ax.invert_yaxis()
     return ax

@@ -41,7 +41,9 @@ def _sections(result: Comparison) -> list[Section]:
             "Comparison",
             f"{verdict if effects['p'].notna().any() else 'Nothing could be tested.'} "
             "Each test is on the replicates' means (large dots; a colour is a replicate), "
-            "and p-values are adjusted for the number of tests by Holm's method.",
+            "and p-values are adjusted for the number of tests by Holm's method. "
+            "A track counts by the time for which it was seen. "
+            f"Net speed and straightness are taken over {result.window} steps at a time.",
             table=table,
             pictures=[
                 Picture(f"superplot_{name}", result.label(measure), superplot(result, measure))

@@ -64,7 +64,7 @@ def linking_sections(tracks: Tracks, learned: Mapping[str, Any]) -> list[Section
         levels, {"": 100 * np.searchsorted(confidence, levels) / len(confidence)}, "--min-confidence", "links cut (%)"
     )
     jumps = (
-        f" All cells shift at once into frame {some(learned['jumps'])}; speeds there include the shift."
+        f" All cells shift at once into frame {some(learned['jumps'])}; that was taken for the stage."
         if learned["jumps"]
         else ""
     )

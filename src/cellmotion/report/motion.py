@@ -1,10 +1,14 @@
 """The report's sections on how cells moved."""
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from cellmotion.analyses.analysis import Analysis
+from cellmotion.core.readable import readable
 from cellmotion.plots.basic import curves, histogram
-from cellmotion.plots.motion import displacement_histograms, flow_plot, kymograph, msd_plot, wound_outline
+from cellmotion.plots.motion import LAW_NAMES, displacement_histograms, flow_plot, msd_plot
 from cellmotion.plots.tracks import origin_plot, track_map
 from cellmotion.report.page import Fact, Picture, Section
 
@@ -22,7 +26,7 @@ def headline(analysis: Analysis) -> list[Fact]:
 
 
 def motion_sections(analysis: Analysis) -> list[Section]:
-    return [_tracks(analysis), _wound(analysis), _displacement(analysis), _together(analysis)]
+    return [_tracks(analysis), _displacement(analysis), _together(analysis)]
 
 
 def _over_time(analysis: Analysis, table: Any, columns: dict[str, str], label: str, x: str = "time") -> Any:
@@ -31,7 +35,7 @@ def _over_time(analysis: Analysis, table: Any, columns: dict[str, str], label: s
 
 
 def _tracks(analysis: Analysis) -> Section:
-    tracks, cells, frames = analysis.tracks, analysis.per_track, analysis.per_frame
+    tracks, cells, frames = analysis.steady_tracks, analysis.per_track, analysis.per_frame
     speed = f"speed ({tracks.calibration.speed_label})"
     return Section(
         "Tracks",
@@ -49,31 +53,34 @@ def _tracks(analysis: Analysis) -> Section:
 
 
 def _displacement(analysis: Analysis) -> Section:
+    import pandas as pd
+
     calibration, sigma = analysis.tracks.calibration, analysis.spreading.sigma
     length, time = calibration.length_label, calibration.time_label
     meanings = {
-        ("furth", "D"): ("Diffusion coefficient", f"{length}²/{time}"),
-        ("furth", "P"): ("Persistence time", time),
-        ("furth", "noise"): ("Localisation noise on each axis", length),
-        ("furth", "noise_floor"): ("Noise floor of the MSD", f"{length}²"),
-        ("power", "alpha"): ("Exponent of the power law", ""),
+        "D": ("Diffusion coefficient", f"{length}²/{time}"),
+        "P": ("Persistence time", time),
+        "speed": ("Speed of the drift", calibration.speed_label),
+        "radius": ("Root mean square distance from the cell's home", length),
+        "alpha": ("Exponent of the power law", ""),
+        "noise": ("Localisation noise on each axis", length),
+        "noise_floor": ("Noise floor of the MSD", f"{length}²"),
     }
-    fits = analysis.tables()["msd_fits"].set_index(["model", "parameter"]).reindex(list(meanings))
-    fits.columns = ["Estimate", "95% from", "to"]
-    fits.insert(0, "Fitted", [name for name, _ in meanings.values()])
-    vague = [
-        label.lower()
-        for (model, name), (label, _) in meanings.items()
-        if model in analysis.fits and "noise" not in name and analysis.fits[model].determined(name) is None
-    ]
-    caveat = f" These data do not determine: {', '.join(vague)}." if vague else ""
+    law = analysis.fits.get(analysis.summary()["msd_law"])
+    known = [name for name in meanings if law and name in law.estimate and ("noise" in name or law.determined(name))]
+    rows = [(meanings[name][0], law.estimate[name], *law.interval[name], meanings[name][1]) for name in known if law]
+    verdict = (
+        f"The simplest law that fits is a {LAW_NAMES[law.model]}; the table has what these data determine of it."
+        if law
+        else "No law could be shown to fit, so no diffusion coefficient is given."
+    )
     memory = analysis.autocorrelation.dropna().head(31)
     axes = {axis: f"sigma_{axis}" for axis in analysis.tracks.axes}
     return Section(
         "Displacement",
         "The mean squared displacement (MSD) grows with exponent 1 for a random walk and 2 for a straight line. "
-        f"The noise floor is what a cell that stands still would show.{caveat}",
-        table=fits.assign(Unit=[unit for _, unit in meanings.values()]) if analysis.fits else None,
+        f"The noise floor is what a cell that stands still would show. {verdict}",
+        table=pd.DataFrame(rows, columns=["Fitted", "Estimate", "95% from", "to", "Unit"]) if rows else None,
         pictures=[
             Picture("msd", "MSD, with its fits.", msd_plot(analysis)),
             Picture(
@@ -99,50 +106,31 @@ def _together(analysis: Analysis) -> Section:
         "rotation": "angular_momentum",
         "absolute rotation": "absolute_angular_momentum",
     }
-    by_distance = curves(
-        correlation["distance"], {"": correlation["correlation"]}, f"distance ({length})", "correlation"
-    )
     return Section(
         "Collective motion",
         "Polarisation is 1 when all cells head one way, and rotation (angular momentum) is 1 when all circle one way.",
         [
             Fact("Mean polarisation", frames["polarisation"].mean()),
-            Fact("Correlation length", analysis.correlation_length, length),
+            correlation_fact(analysis.summary(), length),
             Fact("Nearest neighbour", frames["nearest_neighbour"].mean(), length),
         ],
         pictures=[
             Picture("flow", "Mean velocity across the field.", flow_plot(analysis)),
             Picture("order", "Order in each frame.", _over_time(analysis, frames, order, "order")),
-            Picture("velocity_correlation", "How alike two cells move, beyond the mean.", by_distance),
+            correlation_picture("velocity_correlation", "cells", correlation, length),
         ],
     )
 
 
-def _wound(analysis: Analysis) -> Section:
-    wound, calibration = analysis.wound, analysis.tracks.calibration
-    if wound is None:
-        return Section("Wound", "No wound was found in this field.")
-    length, profile, two_edges = calibration.length_label, wound.profile, all(wound.band.sheets)
-    facts = [Fact("Closure rate", wound.rates["closure_rate"], calibration.speed_label)] * two_edges + [
-        Fact("Speed of a front", wound.rates["front_speed"], calibration.speed_label),
-        Fact("Area closed", wound.rates["area_rate"], f"{length}²/{calibration.time_label}"),
-        Fact("Angle from the x axis", round(wound.band.angle) % 180, "degrees"),
-    ]
-    size, unit = ("width", length) if two_edges else ("area", f"{length}²")
-    series = {"speed": profile["speed"], "toward the wound": profile["toward_wound"]}
-    return Section(
-        "Wound",
-        f"A scratch with {'both edges' if two_edges else 'one edge'} in view, outlined through the front cells. "
-        "Any empty band beside a sheet of cells counts as one: if this is no scratch assay, give --no-wound.",
-        facts,
-        pictures=[
-            Picture("wound", "The wound at the start and at the end.", wound_outline(analysis)),
-            Picture("closure", f"Its {size}.", _over_time(analysis, wound.table, {"": size}, f"{size} ({unit})")),
-            Picture("kymograph", "Density across the scratch.", kymograph(analysis)),
-            Picture(
-                "wound_profile",
-                "Motion behind the front.",
-                curves(profile["distance"], series, f"distance from the edge ({length})", calibration.speed_label),
-            ),
-        ],
+def correlation_fact(summary: Mapping[str, Any], unit: str) -> Fact:
+    length, low, high = (summary[f"correlation_length{end}"] for end in ("", "_low", "_high"))
+    if np.isnan(length) and np.isfinite(low):
+        return Fact("Correlation length, at least", low, unit)
+    return Fact(
+        "Correlation length", length, unit + f" (95%: {readable(low)} to {readable(high)})" * bool(np.isfinite(low))
     )
+
+
+def correlation_picture(name: str, what: str, table: Any, unit: str) -> Picture:
+    drawn = curves(table["distance"], {"": table["correlation"]}, f"distance ({unit})", "correlation")
+    return Picture(name, f"How alike two {what} move, beyond the mean.", drawn)

@@ -10,9 +10,10 @@ from cellmotion.core.movie import Movie
 from cellmotion.report.findings import plug_in_sections
 from cellmotion.report.linking import lineage_sections, linking_sections
 from cellmotion.report.motion import headline, motion_sections
-from cellmotion.report.page import Page
+from cellmotion.report.page import Page, Section
 from cellmotion.report.player import player_data
 from cellmotion.report.shapes import shape_sections
+from cellmotion.report.wound import wound_facts, wound_section
 
 
 def movie_page(movie: Movie, analysis: Analysis, learned: Mapping[str, Any], player: Mapping[str, Any]) -> Page:
@@ -22,21 +23,18 @@ def movie_page(movie: Movie, analysis: Analysis, learned: Mapping[str, Any], pla
         parts.append(f"{calibration.pixel_size[-1]:g} {calibration.length_label} a pixel")
     if calibration.frame_interval:
         parts.append(f"a frame every {movie.intervals_text()}")
-    sections = [
-        *motion_sections(analysis),
-        *shape_sections(analysis),
-        *plug_in_sections(analysis),
-        *linking_sections(analysis.tracks, learned),
-    ]
-    return Page(movie.name, " · ".join(parts), sections, headline(analysis), player)
+    return _page(movie.name, " · ".join(parts), analysis, linking_sections(analysis.tracks, learned), player)
 
 
 def tracks_page(title: str, analysis: Analysis) -> Page:
     tracks = analysis.tracks
-    sections = [
-        *motion_sections(analysis),
-        *shape_sections(analysis),
-        *plug_in_sections(analysis),
-        *lineage_sections(tracks),
-    ]
-    return Page(title, f"{tracks.ndim}D tracks", sections, headline(analysis), player_data(tracks, None))
+    player = player_data(tracks, None, analysis=analysis)
+    return _page(title, f"{tracks.ndim}D tracks", analysis, lineage_sections(tracks), player)
+
+
+def _page(title: str, subtitle: str, analysis: Analysis, last: list[Section], player: Mapping[str, Any]) -> Page:
+    others = [*shape_sections(analysis), *plug_in_sections(analysis), *last]
+    if analysis.is_of_a_wound_alone:
+        return Page(title, subtitle, [wound_section(analysis, False), *others], wound_facts(analysis), player)
+    tracks, *motion = motion_sections(analysis)
+    return Page(title, subtitle, [tracks, wound_section(analysis), *motion, *others], headline(analysis), player)

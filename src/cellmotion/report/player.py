@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellmotion.analyses.analysis import Analysis
 from cellmotion.core.colours import as_hex
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.movie import Movie
@@ -37,14 +38,19 @@ _FEWEST_CORNERS = 8
 
 
 def player_data(
-    tracks: Tracks, movie: Movie | None, workers: Workers = None, corrections: Sequence[Sequence[Any]] | None = None
+    tracks: Tracks,
+    movie: Movie | None,
+    workers: Workers = None,
+    corrections: Sequence[Sequence[Any]] | None = None,
+    analysis: Analysis | None = None,
 ) -> dict[str, Any]:
     """Everything that player.js reads. With `corrections`, the page offers to review links and add more."""
     frames = np.array(movie.frames) if movie else np.unique(tracks.frame)
     stride = max(-(-len(frames) // MOST_FRAMES), -(-len(tracks) // MOST_ROWS), 1)
     frames = frames[::stride]
     shown = np.isin(tracks.frame, frames)
-    speed, tracks = norms(velocities(tracks))[shown], tracks if shown.all() else tracks.take(shown)
+    steady = analysis.stage.taken_out(tracks) if analysis else tracks
+    speed, tracks = norms(velocities(steady))[shown], tracks if shown.all() else tracks.take(shown)
     calibration = tracks.calibration
     corner, far_corner = tracks.bounds[:, :-3:-1]
     size = np.where(far_corner > corner, far_corner - corner, 1.0)
@@ -73,6 +79,7 @@ def player_data(
         "pictures": _pictures(movie, frames.tolist(), workers) if movie else [],
         "legend": _legend(movie) if movie else [],
         "outlines": _outlines(tracks, frames.tolist(), workers),
+        "wound": _wound(analysis, frames.tolist(), corner) if analysis else None,
         "pixel": calibration.spacing(2)[::-1].tolist(),
         "columns": {name: _packed(values) for name, values in columns.items()},
         "ids": tracks.ids.tolist(),
@@ -134,6 +141,23 @@ def _outlines(tracks: Tracks, frames: list[int], workers: Workers) -> list[str]:
         return text
 
     return list(progress(ordered_map(encode, frames, workers), "Packing the outlines", len(frames)))
+
+
+def _wound(analysis: Analysis, frames: list[int], corner: np.ndarray) -> dict[str, Any] | None:
+    """For each frame: where its raster starts; and the number of rings, each one's corners, and all x and then y."""
+    if (wound := analysis.wound) is None or analysis.tracks.with_role("drift"):
+        return None
+
+    def encode(frame: int) -> str:
+        rings = Outlines.of((wound.mask(frame) if frame in wound.packed_masks else np.zeros((1, 1))).astype(np.uint8))
+        return _packed(np.r_[len(rings.area), np.diff(rings.starts), rings.corners[:, 1], rings.corners[:, 0]])
+
+    origins = wound.raster.corner - wound.raster.step / 2 + wound.stage.at(np.array(frames))
+    return {
+        "step": wound.raster.step,
+        "origins": (origins[:, ::-1] - corner).tolist(),
+        "rings": list(map(encode, frames)),
+    }
 
 
 def _doubts(tracks: Tracks) -> list[list[int]]:

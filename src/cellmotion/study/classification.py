@@ -12,10 +12,12 @@ from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.progress import progress
 from cellmotion.core.settings import Settings, setting
+from cellmotion.core.tracks import Tracks
 from cellmotion.motion.per_track import per_track
 from cellmotion.study.classifiers import METHODS, Learned
 from cellmotion.study.features import track_features
 from cellmotion.study.labelling import long_tracks, predictions, saved_classifier
+from cellmotion.study.lengths import common_lengths, cut_to, longest_stretches
 from cellmotion.study.samples import Sample
 from cellmotion.study.validation import Validation, balanced_accuracy, deal_folds, shuffled_labels, training_rows
 
@@ -67,8 +69,9 @@ class Classifier(Settings):
         import pandas as pd
 
         method, rng = METHODS[self.method], np.random.default_rng(self.seed)
-        kept = [(sample, tracks) for sample in samples if len(tracks := long_tracks(sample.tracks, self.min_points))]
-        table = self._table(kept)
+        usable = [(sample, long_tracks(longest_stretches(sample.tracks), self.min_points)) for sample in samples]
+        table = self._table(kept := [(sample, tracks) for sample, tracks in usable if len(tracks)])
+        kept, lengths = _of_like_lengths(kept)
         labels, classes = pd.factorize(table["class"], sort=True)
         if len(classes) < 2 or np.bincount(labels).min() < _FEWEST_TRACKS:
             raise InputError(
@@ -95,7 +98,8 @@ class Classifier(Settings):
             confusion=confusion.reindex(index=classes, columns=classes, fill_value=0),
             learning_curve=pd.DataFrame(curve, columns=["tracks", "balanced_accuracy"]),
             importance=self._importance(validation, models, features, labels, result, rng),
-            model=saved_classifier(self.method, list(classes), learned, kept[0][1], self.min_points),
+            model=saved_classifier(self.method, list(classes), learned, kept[0][1], self.min_points)
+            | {"lengths": lengths},
         )
 
     def _scores(
@@ -140,7 +144,11 @@ class Classifier(Settings):
         if not kept:
             raise InputError(f"No track has {self.min_points} points. Lower `min_points`.")
         parts = [
-            per_track(tracks)[["track", "path"]].assign(
+            per_track(sample.tracks)
+            .set_index("track")
+            .loc[tracks.ids, ["path"]]
+            .reset_index()
+            .assign(
                 family=tracks.families[1], movie=sample.name, replicate=sample.replicate, **{"class": sample.condition}
             )
             for sample, tracks in kept
@@ -172,3 +180,13 @@ class Classifier(Settings):
                 spoiled = np.asarray(features.assign(**{name: rng.permutation(features[name].to_numpy())}), float)
                 worth[name] = (result - validation.predicted(models, spoiled))[np.arange(len(labels)), labels].mean()
         return worth.sort_values(ascending=False).rename_axis("feature").reset_index(name="importance")
+
+
+def _of_like_lengths(kept: list[tuple[Sample, Tracks]]) -> tuple[list[tuple[Sample, Tracks]], list[int]]:
+    """With the percentiles of those lengths."""
+    conditions: dict[str, list[Tracks]] = {}
+    for sample, tracks in kept:
+        conditions.setdefault(sample.condition, []).append(tracks)
+    lengths = common_lengths(list(conditions.values()))
+    cut = {name: iter(cut_to(movies, lengths)) for name, movies in conditions.items()}
+    return [(sample, next(cut[sample.condition])) for sample, _ in kept], lengths

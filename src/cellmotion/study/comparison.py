@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -15,8 +16,9 @@ from cellmotion.core.notices import notify
 from cellmotion.core.parsing import Names
 from cellmotion.core.progress import progress
 from cellmotion.core.settings import Settings, setting
-from cellmotion.motion.per_track import per_track
-from cellmotion.motion.wound.healing import find_wound
+from cellmotion.motion.stage import stage_setting
+from cellmotion.motion.windows import WINDOW_MEASURES, common_window
+from cellmotion.study.measures import WOUND_MEASURES, Measurer
 from cellmotion.study.samples import Sample
 from cellmotion.study.shape import ShapeTest, compare_shapes
 from cellmotion.study.statistics import effect, holm, shared_replicates
@@ -24,8 +26,7 @@ from cellmotion.study.statistics import effect, holm, shared_replicates
 if TYPE_CHECKING:
     import pandas as pd
 
-DEFAULT_MEASURES = ("speed", "net_speed", "straightness", "mean_cos_turn")
-WOUND_MEASURE = "front_speed"
+_DEFAULT_OF_WOUNDS = WOUND_MEASURES[:2]
 _CONTROLS = ("control", "ctrl", "ctl", "untreated", "vehicle", "dmso", "wild type", "wildtype", "wt")
 
 
@@ -39,11 +40,13 @@ class Comparison(Displayed):
     """For each measure and condition: the difference from the reference, its 95% interval, and p-values."""
     replicates: pd.DataFrame
     values: pd.DataFrame
-    """Each track's, or for a wound each movie's."""
+    """Each track's, or each movie's."""
     calibration: Calibration
     topology: ShapeTest | None
     column_types: Mapping[str, Column]
     """Of the measured columns, whose means over a track can be compared too."""
+    window: int
+    """The steps over which net speed and straightness were taken."""
 
     def _headline(self) -> str:
         return f"{', '.join(self.conditions[1:])} against {self.conditions[0]}, {len(self.effects)} tests"
@@ -55,10 +58,17 @@ class Comparison(Displayed):
         calibration = self.calibration
         if measure.startswith("mean_") and (column := self.column_types.get(measure.removeprefix("mean_"))):
             return calibration.label_of(column.dimension)
-        if measure.endswith("speed") or measure.startswith("velocity"):
-            return calibration.speed_label
-        lengths, times = ("path", "displacement"), ("duration", "cycle_time", "division_time")
-        return calibration.length_label if measure in lengths else calibration.time_label if measure in times else ""
+        length, time = calibration.length_label, calibration.time_label
+        labels = {
+            r".*speed|velocity_.|closure_rate": calibration.speed_label,
+            "path|displacement|correlation_length.*|confinement_radius|localisation_noise": length,
+            "duration|lag|.*_time": time,
+            "diffusion|area_rate": f"{length}²/{time}",
+            "median_area": f"{length}²",
+            "growth_rate": f"1/{time}",
+            "percent_closed|confluence": "%",
+        }
+        return next((label for pattern, label in labels.items() if re.fullmatch(pattern, measure)), "")
 
     def label(self, measure: str) -> str:
         name = {"mean_cos_turn": "persistence (cosine of turns)"}.get(measure, measure.replace("_", " "))
@@ -70,8 +80,12 @@ class Comparer(Settings):
 
     reference: str | None = setting(None, "The condition to compare with. Default: the control, or the first.")
     measures: Names | None = setting(
-        None, f"Columns of per_track.csv. Default: {', '.join(DEFAULT_MEASURES)}, and {WOUND_MEASURE} of wounds."
+        None, "Columns of per_track.csv or movies.csv. Default: speed, straightness, turning and any wound's closure."
     )
+    window: int | None = setting(
+        None, "Steps over which net speed and straightness are taken. Default: up to 10.", ge=2
+    )
+    keep_stage_motion: bool = stage_setting()
     min_points: int = setting(4, "Leave out tracks with fewer points.", ge=2)
     topology: bool = setting(True, "Also test how the cells are arranged.")
     subsample: bool = setting(True, "For that test, bring all movies down to the smallest number of cells.")
@@ -80,19 +94,22 @@ class Comparer(Settings):
         import pandas as pd
 
         conditions = self._conditions(samples)
-        tables = list(progress(ordered_map(self._values, samples, workers), "Measuring", len(samples)))
-        values = pd.concat(tables, ignore_index=True).dropna(subset="value")
-        wounds = values["measure"] == WOUND_MEASURE
-        if 0 < wounds.sum() < len(samples) / 2 and self.measures is None:
-            values = values[~wounds]
-        elif 0 < wounds.sum() < len(samples):
-            notify(f"No wound was found in {len(samples) - wounds.sum()} movies, which give no {WOUND_MEASURE}.")
+        movies = [[one.tracks.observed() for one in samples if one.condition == name] for name in conditions]
+        window = self.window or common_window(movies)
+        values = self._values(samples, window, workers)
         if lacking := [name for name in conditions if name not in set(values["condition"])]:
-            raise InputError(
-                f"The condition {lacking[0]} has no track of {self.min_points} points. Lower `min_points`."
-            )
-        grouped = values.groupby(["measure", "condition", "replicate"], sort=False)["value"]
-        replicates = grouped.agg(value="mean", count="size").reset_index()
+            remedy = "Choose other `measures`." if self.measures else "Lower `min_points`."
+            what = " or ".join(self.measures) if self.measures else f"track of {self.min_points} points"
+            raise InputError(f"The condition {lacking[0]} has no {what}. {remedy}")
+        grouped = values.assign(value=values["value"] * values["weight"]).groupby(
+            ["measure", "condition", "replicate"], sort=False
+        )
+        replicates = (
+            (grouped["value"].sum() / grouped["weight"].sum())
+            .to_frame("value")
+            .assign(count=grouped.size())
+            .reset_index()
+        )
         rows: list[dict[str, Any]] = []
         for measure, table in replicates.groupby("measure", sort=False):
             means = {name: own.set_index("replicate")["value"] for name, own in table.groupby("condition")}
@@ -105,6 +122,10 @@ class Comparer(Settings):
                     notify(
                         f"Replicates that only one of {conditions[0]} and {name} has are left out of their paired test."
                     )
+        if not rows:
+            raise InputError(
+                f"No measure is known both for {conditions[0]} and for another condition. Choose other `measures`."
+            )
         effects = pd.DataFrame(rows)
         effects.insert(effects.columns.get_loc("p") + 1, "p_adjusted", holm(effects["p"].to_numpy()))
         if (replicates.groupby("condition")["replicate"].nunique() < 2).any():
@@ -118,6 +139,7 @@ class Comparer(Settings):
             samples[0].tracks.calibration,
             shapes,
             samples[0].tracks.column_types,
+            window,
         )
 
     def _conditions(self, samples: list[Sample]) -> list[str]:
@@ -130,18 +152,26 @@ class Comparer(Settings):
             raise InputError(f"There is no condition '{self.reference}'. Choose from: {', '.join(names)}.")
         return list(dict.fromkeys(first + names))
 
-    def _values(self, sample: Sample) -> pd.DataFrame:
+    def _values(self, samples: list[Sample], window: int, workers: Workers) -> pd.DataFrame:
         import pandas as pd
 
-        cells = per_track(sample.tracks)
-        cells = cells[cells["points"] >= self.min_points].assign(net_speed=lambda t: t["displacement"] / t["duration"])
-        measures = self.measures or (*DEFAULT_MEASURES, WOUND_MEASURE)
-        usable = [*cells.select_dtypes(["number", "bool"]).columns.drop("track"), WOUND_MEASURE]
-        if unknown := [name for name in measures if name not in usable]:
-            raise InputError(f"{sample.name} has no measure '{unknown[0]}'. Choose from: {', '.join(usable)}.")
-        table = cells.melt("track", [name for name in measures if name in cells], "measure").astype({"value": float})
-        if WOUND_MEASURE in measures and (wound := find_wound(sample.tracks)):
-            table = pd.concat([table, pd.DataFrame({"measure": [WOUND_MEASURE], "value": wound.rates[WOUND_MEASURE]})])
-        return table.astype({"track": "Int64"}).assign(
-            movie=sample.name, condition=sample.condition, replicate=sample.replicate
-        )
+        measures = self.measures or (*WINDOW_MEASURES, *_DEFAULT_OF_WOUNDS)
+        measurer = Measurer(window, min(sample.duration for sample in samples), self.min_points)
+        tables = ordered_map(lambda sample: measurer.values(sample, measures), samples, workers)
+        values = pd.concat(progress(tables, "Measuring", len(samples)), ignore_index=True)
+        asked, values = values["measure"].unique(), values.dropna(subset="value")
+        for measure in asked:
+            lacking = len(samples) - values.loc[values["measure"] == measure, "movie"].nunique()
+            if lacking > len(samples) / 2 and self.measures is None and measure in _DEFAULT_OF_WOUNDS:
+                values = values[values["measure"] != measure]
+            elif lacking and (self.measures or lacking < len(samples)):
+                notify(f"{lacking} of the {len(samples)} movies give no {measure}: {_why_not(measure)}.")
+        return values
+
+
+def _why_not(measure: str) -> str:
+    if measure in WOUND_MEASURES:
+        return "no wound was found, or it does not show that"
+    if measure in ("diffusion", "persistence_time", "msd_exponent"):
+        return "no law that has it fits their tracks"
+    return "their tracks are too few or too short"

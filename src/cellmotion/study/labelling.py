@@ -12,6 +12,7 @@ from cellmotion.core.tracks import Tracks
 from cellmotion.core.version import FORMAT_VERSION, refuse_newer
 from cellmotion.motion.sampling import at_interval, interval_of
 from cellmotion.study.classifiers import METHODS, Learned
+from cellmotion.study.lengths import cut_to, longest_stretches
 from cellmotion.study.samples import SAME_INTERVAL
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ def saved_classifier(
 
 
 def label_tracks(model: dict[str, Any], tracks: Tracks) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The tracks are first brought to the units and the frame interval that the model learned from."""
+    """The tracks are first brought to the units, the frame interval and the lengths that the model learned from."""
     import pandas as pd
 
     with reading("the classifier", "Give the classifier.json that `cm.classify` wrote."):
@@ -66,8 +67,10 @@ def label_tracks(model: dict[str, Any], tracks: Tracks) -> tuple[pd.DataFrame, p
                 f"The classifier learned from {model['ndim']}D tracks with a point every {model['interval']:g} "
                 f"{model['time_unit']}. Give such tracks, or ones whose interval divides that."
             )
-        if not len(tracks := long_tracks(tracks, model["min_points"])):
+        lengths = model.get("lengths")  # one from 0.1.0 learned from whole tracks
+        if not len(tracks := long_tracks(longest_stretches(tracks) if lengths else tracks, model["min_points"])):
             raise InputError(f"No track has {model['min_points']} points, which the classifier needs.")
+        tracks = cut_to([tracks], lengths)[0] if lengths else tracks
         method = METHODS[model["method"]]
         result = method.predict(model["learned"], method.inputs(tracks))
     movie = "movie" if tracks.movie is None else tracks.movie[tracks.starts[:-1]]

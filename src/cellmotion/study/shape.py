@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from math import comb
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from cellmotion.core.executor import Workers
 from cellmotion.core.notices import notify
+from cellmotion.core.tracks import Tracks
 from cellmotion.motion.collective import mean_spacing
 from cellmotion.study.samples import Sample
 from cellmotion.study.statistics import holm, shared_replicates
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 FEWEST_CELLS = 20
 _FRAMES = 16
+_SAME_FIELD = 1.25  # the points alone give the size of a field no better
 _MOST_PERMUTATIONS = 5000
 _SCALES = np.geomspace(0.5, 2.5, 24)  # in cell spacings; below that, the size of a cell shows, and not its habits
 
@@ -40,12 +42,13 @@ def compare_shapes(samples: list[Sample], conditions: list[str], thin: bool, wor
     import pandas as pd
 
     data = [sample.tracks for sample in samples]
+    tolerance = 1.01 if all(tracks.calibration.field for tracks in data) else _SAME_FIELD
+    extents = np.array([np.ptp(tracks.bounds, axis=0) for tracks in data])
+    if min(map(len, data)) and (extents.max(axis=0) > tolerance * extents.min(axis=0)).any():
+        data = [_middle(tracks, extents.min(axis=0)) for tracks in data]
     if min(len(tracks) / max(len(np.unique(tracks.frame)), 1) for tracks in data) < FEWEST_CELLS:
         notify(f"Some movies have under {FEWEST_CELLS} cells in a frame, too few for the topological test.")
         return None
-    areas = [np.ptp(tracks.bounds, axis=0).prod() for tracks in data]
-    if max(areas) > 1.5 * min(areas):
-        notify("The cells cover areas of very different size, which in itself changes the topology.")
     kept = [np.ones(len(tracks), bool) for tracks in data]
     kept = subsample(data, kept, np.random.default_rng(0)) if thin else kept
     scales = _SCALES * np.median([mean_spacing(tracks.take(mask)) for tracks, mask in zip(data, kept, strict=True)])
@@ -68,6 +71,13 @@ def compare_shapes(samples: list[Sample], conditions: list[str], thin: bool, wor
             "condition, or 6 pairs, and more with several conditions."
         )
     return ShapeTest(tests, curves.reset_index())
+
+
+def _middle(tracks: Tracks, extent: np.ndarray) -> Tracks:
+    """Equal numbers of cells lie equally far apart only in fields of one size."""
+    low = tracks.bounds.mean(axis=0) - extent / 2
+    inside = tracks.take((np.abs(tracks.position - tracks.bounds.mean(axis=0)) <= extent / 2).all(axis=1))
+    return replace(inside, calibration=replace(tracks.calibration, field=tuple(extent), origin=tuple(low)))
 
 
 def _test(reference: pd.DataFrame, other: pd.DataFrame) -> dict[str, Any]:

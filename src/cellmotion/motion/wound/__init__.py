@@ -1,1 +1,1 @@
-"""Scratch assays, from the positions of the cells alone."""
+"""Scratch assays, from where the cells are: their positions, or the pixels that they cover."""

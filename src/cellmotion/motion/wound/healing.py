@@ -1,9 +1,10 @@
-"""A wound through time: its closure, and how the cells behave against their distance from it."""
+"""A wound through time: its closure, and how the sheet moves against the distance from it."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -11,14 +12,16 @@ from cellmotion.core.display import Displayed
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import norms, ratio
-from cellmotion.motion.kinematics import velocities
-from cellmotion.motion.wound.band import Band, find_band
-from cellmotion.motion.wound.outline import Outliner
+from cellmotion.motion.kinematics import stated_velocities
+from cellmotion.motion.stage import Stage
+from cellmotion.motion.wound.band import Band
+from cellmotion.motion.wound.closure import closure, percent_closed
+from cellmotion.motion.wound.outline import Outliner, Raster
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_COMPLETE = 0.75  # a frame with under this share of the cells of those around it has missed too many to be outlined
+_MOST_STRIPS = 60
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,13 +30,23 @@ class Wound(Displayed):
 
     band: Band
     table: pd.DataFrame
-    """For each frame: area, width, and each front's position along `band.normal`."""
+    """For each frame: area, width, percent closed, and each front's position along `band.normal`."""
     rates: dict[str, float]
-    """closure_rate (of the width), area_rate and front_speed, all positive for a wound that closes."""
+    """closure_rate (of the width), area_rate and front_speed, all positive for a wound that closes; their intervals;
+    lag, half_closure_time, and percent_closed at the end."""
     kymograph: pd.DataFrame
+    """The density of cells or their cover, and their velocity across the scratch."""
     profile: pd.DataFrame
     """Speed and direction against the distance behind the front."""
-    outliner: Outliner
+    source: Literal["positions", "pixels"]
+    raster: Raster
+    stage: Stage
+    """What puts the raster on each frame of the movie."""
+    packed_masks: Mapping[int, np.ndarray]
+
+    def mask(self, frame: int) -> np.ndarray:
+        """The open samples of `raster` in one of the table's frames."""
+        return np.unpackbits(self.packed_masks[frame], axis=1, count=self.raster.in_view.shape[1]).astype(bool)
 
     def _headline(self) -> str:
         return f"at {self.band.angle:.0f} degrees, {sum(self.band.sheets)} edges in view, over {len(self.table)} frames"
@@ -42,83 +55,65 @@ class Wound(Displayed):
         return self.rates
 
 
-def find_wound(tracks: Tracks, workers: Workers = 1) -> Wound | None:
-    """None for a field without a wound, and for 3D tracks."""
+def follow_wound(
+    outliner: Outliner,
+    times: Mapping[int, float],
+    occupied: Callable[[int], np.ndarray],
+    moving: Tracks,
+    source: Literal["positions", "pixels"],
+    stage: Stage,
+    workers: Workers,
+) -> Wound:
+    """Through the frames in `times`. `moving` has the cells, or the points of the sheet's flow."""
     import pandas as pd
 
-    if tracks.ndim != 2 or not len(tracks):
-        return None
-    rows_in, bounds = tracks.frame_rows(), tracks.bounds
-    counts = pd.Series({frame: len(rows) for frame, rows in rows_in.items()})
-    usual = counts.rolling(21, min_periods=1, center=True).median()
-    frames = counts.index[counts >= _COMPLETE * usual].tolist()
-    band = find_band(tracks.position[rows_in[frames[0]]], bounds)
-    if band is None:
-        return None
-    outliner, times = Outliner(band, bounds), tracks.times
-    measures = ordered_map(
-        lambda frame: outliner.measure(outliner.mask(tracks.position[rows_in[frame]])), frames, workers
-    )
-    table = pd.DataFrame(list(measures))
-    table.insert(0, "frame", frames)
-    table.insert(1, "time", [times[rows_in[frame]].mean() for frame in frames])
-    return Wound(
-        band, table, _rates(table, band), _kymograph(tracks, outliner), _profile(tracks, table, band), outliner
-    )
+    band, raster = outliner.band, outliner.raster
+    width = max(band.spacing, np.ptp(outliner.across) / _MOST_STRIPS)
+    strip = ((outliner.across - outliner.across.min()) / width).astype(int)
+    samples = np.bincount(strip.ravel(), raster.in_view.ravel())
 
+    def in_frame(frame: int) -> tuple[dict[str, float], np.ndarray, np.ndarray, np.ndarray]:
+        opening = outliner.opening(cells := occupied(frame))
+        filled = ratio(np.bincount(strip.ravel(), (cells * raster.in_view).ravel()), samples)
+        return opening.measures, opening.segments, np.packbits(opening.mask, axis=1), filled
 
-def _rates(table: pd.DataFrame, band: Band) -> dict[str, float]:
-    """Straight lines through the frames before the wound starts to seal."""
-    sealing = (table["open"] < 0.95 * table["open"].iloc[0]) | (table["width"] < 4 * band.spacing)
-    early = table[sealing.cumsum() == 0]
-    early = early if len(early) >= 3 else table[(table["area"] == 0).cumsum().shift(fill_value=0) == 0]
-
-    def slope(name: str) -> float:
-        known = early.dropna(subset=name)
-        return float(np.polyfit(known["time"], known[name], 1)[0]) if known["time"].nunique() > 1 else np.nan
-
-    fronts = [
-        sign * slope(name)
-        for sign, name, seen in zip((1, -1), ("front_low", "front_high"), band.sheets, strict=True)
-        if seen
-    ]
-    return {"closure_rate": -slope("width"), "area_rate": -slope("area"), "front_speed": float(np.mean(fronts))}
-
-
-def _kymograph(tracks: Tracks, outliner: Outliner) -> pd.DataFrame:
-    """Cells per unit area in strips along the scratch."""
-    import pandas as pd
-
-    group = max(round(outliner.band.spacing / outliner.step), 1)
-    first = np.arange(0, len(outliner.across), group)
-    area = np.add.reduceat(outliner.in_view.sum(axis=0), first) * outliner.step**2
-    edges = outliner.across[0] + outliner.step * (np.r_[first, first[-1] + group] - 0.5)
-    frames, place = np.unique(tracks.frame, return_inverse=True)
-    counts = np.histogram2d(place, tracks.position @ outliner.band.normal, [np.arange(len(frames) + 1) - 0.5, edges])[0]
-    wide = area > 0.15 * area.max()
-    times = np.bincount(place, tracks.times) / np.bincount(place)
-    return pd.DataFrame(
+    measures, segments, masks, filled = zip(*ordered_map(in_frame, list(times), workers), strict=True)
+    table = pd.DataFrame({"frame": list(times), "time": list(times.values())}).join(pd.DataFrame(measures))
+    table["percent_closed"] = percent_closed(table)
+    if source == "pixels":
+        table["confluence"] = 100 * np.nan_to_num(filled) @ samples / samples.sum()
+    velocity, wide = stated_velocities(moving), np.flatnonzero(samples > 0.15 * samples.max())
+    own_strip = ((moving.position @ band.normal - outliner.across.min()) // width).astype(int)
+    places = pd.MultiIndex.from_product([list(times), wide])
+    kymograph = pd.DataFrame(
         {
-            "frame": np.repeat(frames, wide.sum()),
-            "time": np.repeat(times, wide.sum()),
-            "position": np.tile((edges[:-1] + edges[1:])[wide] / 2, len(frames)),
-            "density": (counts[:, wide] / area[wide]).ravel(),
+            "frame": np.repeat(list(times), len(wide)),
+            "time": np.repeat(list(times.values()), len(wide)),
+            "position": np.tile(outliner.across.min() + width * (wide + 0.5), len(times)),
+            "cover" if source == "pixels" else "density": np.array(filled)[:, wide].ravel()
+            / (1 if source == "pixels" else raster.step**2),
+            "velocity": pd.Series(velocity @ band.normal)
+            .groupby([moving.frame, own_strip])
+            .mean()
+            .reindex(places)
+            .to_numpy(),
         }
     )
+    rates, profile = closure(table, np.array(segments)), _profile(moving, velocity, table, band, width)
+    return Wound(band, table, rates, kymograph, profile, source, raster, stage, dict(zip(times, masks, strict=True)))
 
 
-def _profile(tracks: Tracks, table: pd.DataFrame, band: Band) -> pd.DataFrame:
+def _profile(moving: Tracks, velocity: np.ndarray, table: pd.DataFrame, band: Band, width: float) -> pd.DataFrame:
     import pandas as pd
 
-    tracks = tracks.observed()
-    low, high = table.set_index("frame")[["front_low", "front_high"]].reindex(tracks.frame).to_numpy().T
-    across, velocity = tracks.position @ band.normal, velocities(tracks)
-    below = across < (low + high) / 2 if all(band.sheets) else np.full(len(tracks), band.sheets[0])
+    low, high = table.set_index("frame")[["front_low", "front_high"]].reindex(moving.frame).to_numpy().T
+    across = moving.position @ band.normal
+    below = across < (low + high) / 2 if all(band.sheets) else np.full(len(moving), band.sheets[0])
     toward = (velocity @ band.normal) * np.where(below, 1, -1)
     distance = np.maximum(np.where(below, low - across, across - high), 0)
     cells = pd.DataFrame(
         {"speed": norms(velocity), "toward_wound": toward, "cos_to_wound": ratio(toward, norms(velocity))}
     )
-    strips = cells.groupby((distance // band.spacing + 0.5) * band.spacing)
+    strips = cells.groupby((distance // width + 0.5) * width)
     profile = strips.mean().assign(observations=strips["speed"].count()).rename_axis("distance").reset_index()
-    return profile[profile["observations"] >= 0.05 * profile["observations"].max()]
+    return profile[profile["observations"] > 0.05 * profile["observations"].max()]

@@ -84,13 +84,36 @@ class Player extends EventTarget {
     return rings;
   }
 
+  /* The rings of the wound's outline. They arrive as corners of its raster. */
+  async woundOf(index) {
+    const { wound } = this.data, rings = [];
+    if (!wound) return rings;
+    const values = await unpack(wound.rings[index]), count = values[0], corners = (values.length - 1 - count) / 2;
+    for (let ring = 0, first = 1 + count; ring < count; first += values[++ring]) {
+      const place = (_, k) => wound.origins[index].map((start, axis) => start + values[first + axis * corners + k] * wound.step);
+      rings.push(Array.from({ length: values[1 + ring] }, place));
+    }
+    return rings;
+  }
+
+  drawWound(pen) {
+    const path = new Path2D();
+    for (const corners of this.wound ?? []) {
+      path.moveTo(...this.toScreen(corners.at(-1)));
+      for (const corner of corners) path.lineTo(...this.toScreen(corner));
+    }
+    Object.assign(pen, { strokeStyle: "#F0E442", fillStyle: "#F0E44218", lineWidth: 1.5 });
+    pen.fill(path, "evenodd");
+    pen.stroke(path);
+  }
+
   async show(index) {
     const { frames, times, timeUnit, pictures } = this.data;
     this.wanted = index = Math.max(0, Math.min(frames.length - 1, index));
     const image = pictures.length ? await this.picture(index) : null;
-    const outlines = await this.outlinesOf(index);
+    const outlines = await this.outlinesOf(index), wound = await this.woundOf(index);
     if (index !== this.wanted) return;
-    Object.assign(this, { image, outlines, index, hovered: -1 });
+    Object.assign(this, { image, outlines, wound, index, hovered: -1 });
     byId("slider").value = index;
     byId("tooltip").hidden = true;
     byId("clock").textContent = `Frame ${frames[index]}` + (timeUnit === "frame" ? "" : ` · ${+times[index].toPrecision(5)} ${timeUnit}`);
@@ -106,6 +129,7 @@ class Player extends EventTarget {
     const pen = canvas.getContext("2d");
     pen.scale(dense, dense);
     if (this.image) pen.drawImage(this.image, ...this.toScreen([0, 0]), data.width * this.scale, data.height * this.scale);
+    if (byId("marks").checked) this.drawWound(pen);
     this.drawTracks(pen);
     Object.assign(pen, { strokeStyle: "white", fillStyle: "white", lineWidth: 2, font: "13px system-ui" });
     for (const row of [this.hovered, ...this.highlights].filter((row) => row >= 0)) {

@@ -1,0 +1,136 @@
+"""A scratch in a sheet of cells, from the pixels alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellmotion.core.executor import Workers, ordered_map
+from cellmotion.core.movie import Movie
+from cellmotion.core.progress import progress
+from cellmotion.core.rows import blocks
+from cellmotion.core.tracks import Tracks
+from cellmotion.core.vectors import group_means, norms
+from cellmotion.measure.flow import flow, nodes, pyramid
+from cellmotion.measure.texture import Texture, binned, binning, grey, lit_part, unpadded
+from cellmotion.motion.kinematics import stated_velocities
+from cellmotion.motion.stage import Stage
+from cellmotion.motion.wound.evidence import find_band, telling
+from cellmotion.motion.wound.healing import Wound, follow_wound
+from cellmotion.motion.wound.outline import Outliner, Raster
+from cellmotion.motion.wound.view import View
+
+_SAMPLE = 2  # binned pixels on the side of a sample of the outline
+_FRAMES_IN_A_TASK = 8
+_FOLLOWED = 0.25
+"""Where under this share of the sheet is found again in the next frame, the matches are mostly chance."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    wound: Wound
+    flow: Tracks
+    """A row for each node of the grid and each frame, with the velocity out of that frame."""
+
+    @property
+    def velocity(self) -> np.ndarray:
+        return stated_velocities(self.flow)
+
+    @property
+    def speed(self) -> float:
+        return float(norms(self.velocity).mean())
+
+    def beyond_closure(self) -> np.ndarray:
+        """Each velocity less the mean of its own side, since the two sides run against each other."""
+        band, table = self.wound.band, self.wound.table
+        middle = (table["front_low"] + table["front_high"]).median() / 2 if all(band.sheets) else np.inf
+        side = 2 * self.flow.frame + (self.flow.position @ band.normal > middle)
+        return np.asarray(self.velocity - group_means(side, self.velocity, side.max() + 1)[side])
+
+
+def view_of(movie: Movie, is_lit: bool) -> View | None:
+    """Without padding, and if the ground `is_lit` from behind, without dark parts. None if that is all of it."""
+    if movie.ndim != 2:
+        return None
+    seen = lit_part([grey(movie, frame) for frame in telling(movie.frames)]) if is_lit else unpadded(movie)
+    if seen.all() or not seen.any():
+        return None
+    pixel, low = movie.calibration.spacing(2) * movie.shape / seen.shape, movie.offset * movie.calibration.spacing(2)
+    first, last = np.argwhere(seen).min(axis=0), np.argwhere(seen).max(axis=0)
+    return View(
+        low + pixel * np.array([first, last + 1]),
+        lambda points: seen[*np.moveaxis(((points - low) // pixel).astype(int).clip(first, last), -1, 0)],
+    )
+
+
+def scratched_sheet(movie: Movie, is_assumed: bool = False, workers: Workers = 1) -> Sheet | None:
+    """None without a wound, which a few frames show."""
+    from scipy import ndimage
+
+    if movie.ndim != 2 or np.ptp(spacing := movie.calibration.spacing(2)) > 0.01 * spacing[0]:
+        return None
+    images = [grey(movie, frame) for frame in telling(movie.frames)]
+    if (texture := Texture.of(images)) is None:
+        return None
+    pixel, low = spacing[0] * binning(movie.shape), (movie.offset - 0.5) * spacing
+    raster = Raster(low + pixel * _SAMPLE / 2, pixel * _SAMPLE, binned(texture.lit, _SAMPLE) == 1)
+    bounds = np.array([low, low + raster.step * np.array(raster.in_view.shape)])
+    view = View(bounds, lambda points: raster.in_view[raster.index(points)])
+    covers = [binned(texture.covered(image), _SAMPLE) for image in images]
+    if not (
+        found := find_band([view.probes[one[raster.index(view.probes)] > 0.5] for one in covers], view, is_assumed)
+    ):
+        return None
+    frames = movie.frames[found[1] :]
+    quarters, frame, node, move = _scanned(movie, frames, texture, workers)
+    times = dict(zip(frames, movie.time_of(frames).tolist(), strict=True))
+    later = np.array(frames)[np.searchsorted(frames, frame) + 1]
+    duration, move = movie.time_of(later) - movie.time_of(frame), move * pixel
+    stage = Stage.jumping(later, move, duration)
+    velocity = (move - stage.at(later) + stage.at(frame)) / duration[:, None]
+    moving = Tracks(
+        track=node,
+        frame=frame,
+        position=low + (nodes(texture.lit.shape).reshape(-1, 2)[node] + 0.5) * pixel - stage.at(frame),
+        measured={"vy": velocity[:, 0], "vx": velocity[:, 1]},
+        time=movie.time_of(frame),
+        calibration=movie.calibration,
+    )
+
+    def in_first_place(image: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        return np.asarray(ndimage.shift(image, -shift / raster.step, order=0)) if shift.any() else image
+
+    def occupied(frame: int) -> np.ndarray:
+        return in_first_place(quarters[frame], stage.at(np.array([frame]))[0]) / np.float32(_SAMPLE**2)
+
+    in_view = np.all([in_first_place(raster.in_view, shift) for shift in stage.shift], axis=0)
+    outliner = Outliner(found[0], Raster(raster.corner, raster.step, in_view), occupied(frames[0]))
+    return Sheet(follow_wound(outliner, times, occupied, moving, "pixels", stage, workers), moving)
+
+
+def _scanned(
+    movie: Movie, frames: tuple[int, ...], texture: Texture, workers: Workers
+) -> tuple[dict[int, np.ndarray], np.ndarray, np.ndarray, np.ndarray]:
+    """The covered pixels in each sample of each frame; and the frame, node and move of each vector of the flow."""
+
+    def scan(part: slice) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        found, image = [], grey(movie, frames[part.start])
+        before = pyramid(image)
+        for k in range(part.start, part.stop):
+            covered, moves = texture.covered(image), np.zeros((0, 2))
+            if k + 1 < len(frames):
+                after = pyramid(image := grey(movie, frames[k + 1]))
+                moves, before = flow(before, after, covered).reshape(-1, 2), after
+            matched = np.flatnonzero(np.isfinite(moves[:, 0]))
+            matched = matched[: len(matched) * (len(matched) > _FOLLOWED * covered.mean() * len(moves))]
+            found.append(((binned(covered, _SAMPLE) * _SAMPLE**2).astype(np.uint8), matched, moves[matched]))
+        return found
+
+    parts = blocks(len(frames), _FRAMES_IN_A_TASK)
+    scans = [
+        one for part in progress(ordered_map(scan, parts, workers), "Following the sheet", len(parts)) for one in part
+    ]
+    covers, matched, moves = zip(*scans, strict=True)
+    frame = np.repeat(frames, [len(one) for one in matched])
+    return dict(zip(frames, covers, strict=True)), frame, np.concatenate(matched), np.concatenate(moves)

@@ -1,0 +1,73 @@
+"""Scratches in sheets whose cells cannot be told apart."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from cultures import scratched_film
+
+import cellmotion as cm
+from cellmotion.analyses.sheet import scratched_sheet
+
+
+def sheet_in(images):
+    return scratched_sheet(cm.open_movie(images, axes="TYX"))
+
+
+@pytest.mark.parametrize("angle", [90, 60, 0])
+def test_closure_and_flow_are_those_that_were_drawn(angle):
+    images, areas = scratched_film(angle=angle, width=160, frames=7)
+    sheet = sheet_in(images)
+    table, rates = sheet.wound.table, sheet.wound.rates
+    assert table.area.tolist() == pytest.approx(areas, rel=0.04)
+    assert table.percent_closed.tolist() == pytest.approx(100 * (1 - areas / areas[0]), abs=1.5)
+    assert table.confluence.tolist() == pytest.approx(100 * (1 - areas / images[0].size), abs=2)
+    assert (rates["closure_rate"], sheet.speed) == (pytest.approx(10, rel=0.03), pytest.approx(5, rel=0.03))
+    assert sheet.wound.profile.cos_to_wound.min() > 0.95
+
+
+def test_the_dark_around_a_round_field_is_no_wound():
+    images = scratched_film(width=120, frames=4, speed=0)[0]
+    y, x = np.indices(images.shape[1:])
+    dark = np.random.default_rng(0).poisson(6, images.shape).astype(np.uint8)
+    wound = sheet_in(np.where(np.hypot(y - 200, x - 260) < 230, images, dark)).wound
+    assert wound.table.width.tolist() == pytest.approx([120] * 4, rel=0.05)
+    assert wound.rates["closure_rate"] == pytest.approx(0, abs=0.2)
+    whole = scratched_film(width=-60, frames=4, speed=0)[0]
+    assert sheet_in(np.where(x < 330, whole, dark)) is None
+
+
+def test_a_stage_jump_is_in_neither_the_flow_nor_the_width():
+    images = scratched_film(shape=(400, 600), frames=9, speed=3)[0]
+    sheet = sheet_in(np.array([image[:, 30:550] if k < 5 else image[:, 55:575] for k, image in enumerate(images)]))
+    assert sheet.wound.stage.jumps == [5]
+    assert (sheet.wound.rates["closure_rate"], sheet.speed) == (pytest.approx(6, rel=0.03), pytest.approx(3, rel=0.05))
+
+
+def test_an_experiment_of_two_time_points_with_the_plate_put_back_by_hand(tmp_path, open_page, caplog):
+    rows = []
+    for k, (condition, closed) in enumerate([("control", 120), ("control", 126), ("drug", 30), ("drug", 38)]):
+        before, after = (scratched_film((400, 620), 1, 220 - by, seed=9 * k + by)[0][0] for by in (0, closed))
+        tifffile.imwrite(tmp_path / f"{k}.tif", [before[:, 50:570], after[:, :520]], metadata={"axes": "TYX"})
+        rows.append((f"{k}.tif", condition, k % 2))
+    pd.DataFrame(rows, columns=["file", "condition", "replicate"]).to_csv(tmp_path / "design.csv", index=False)
+    experiment = cm.run(tmp_path / "design.csv", tmp_path / "out", frame_interval=24, time_unit="h")
+    effects = experiment.comparison.effects.set_index("measure")[["reference_mean", "mean"]]
+    assert list(effects.index) == ["front_speed", "percent_closed"]
+    assert effects.loc["percent_closed"].tolist() == pytest.approx([12300 / 220, 3400 / 220], abs=2)
+    assert effects.loc["front_speed"].tolist() == pytest.approx([123 / 48, 34 / 48], abs=0.08)
+    assert "Do not trust" not in caplog.text
+    assert np.isnan(experiment.movies[0].summary["median_speed"] or np.nan)
+    page = open_page(experiment.movies[0].folder / "report.html")
+    assert page.inner_text(".facts dt") == "Closed at the end"
+    assert "Median speed" not in page.inner_text("main")
+    across = page.evaluate("playerReady.then(async (p) => (await p.woundOf(1)).flat().map(([x]) => x))")
+    assert [min(across), max(across)] == pytest.approx([310 - 60, 310 + 60], abs=8)
+
+
+def test_real_scratches(data):
+    wound = scratched_sheet(cm.open_movie(data / "movies" / "phase_scratch", frames="::4")).wound
+    assert (np.diff(wound.table.area) < 0).all()
+    assert wound.table.percent_closed.iloc[-1] > 80
+    for name in "keratinocytes_phase", "stem_cells", "breast_cancer":
+        assert scratched_sheet(cm.open_movie(data / "movies" / name)) is None

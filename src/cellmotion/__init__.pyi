@@ -48,11 +48,13 @@ from .pipeline.compare import compare as compare
 from .pipeline.convert import convert as convert
 from .pipeline.crocker import crocker as crocker
 from .pipeline.detect import detect as detect
+from .pipeline.editor import Edited as Edited
+from .pipeline.editor import Editor as Editor
 from .pipeline.evaluate import evaluate as evaluate
+from .pipeline.finishing import RunResult as RunResult
 from .pipeline.fit import fit as fit
 from .pipeline.fit import rank_models as rank_models
 from .pipeline.link import link as link
-from .pipeline.run import RunResult as RunResult
 from .pipeline.simulate import sensitivity as sensitivity
 from .pipeline.simulate import simulate as simulate
 from .pipeline.simulate import summary_errors as summary_errors
@@ -60,6 +62,7 @@ from .pipeline.synth import synth as synth
 from .pipeline.train import train as train
 from .pipeline.tune import Tuned as Tuned
 from .pipeline.tune import tune as tune
+from .reviewing.server import review as review
 from .study.classification import Classification as Classification
 from .study.comparison import Comparison as Comparison
 from .synthesis.microscope import SyntheticMovie as SyntheticMovie

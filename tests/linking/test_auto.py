@@ -184,7 +184,7 @@ def test_it_solves_again_around_corrections():
     assert {(4, 7), (5, 6)} <= corrected((4, 7, "must"), division_rate=0, overlap_rate=0, step=4)
     assert (4, 6) not in corrected((4, 6, "never"))
     assert {(4, 6), (4, 7)} <= corrected((4, 6, "must"), (4, 7, "must"))
-    assert (0, 11) in corrected((0, 11, "must"))
+    assert corrected((4, 6, "must"), (4, 6, "never")) == corrected((4, 6, "never"))
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,6 @@ def test_it_solves_again_around_corrections():
         ([(4, 5, "must")], "one frame"),
         ([(4, 99, "must")], "no detection with the id 99"),
         ([(4, 6, "maybe")], "must or never"),
-        ([(4, 6, "must"), (4, 6, "never")], "another row forbids"),
         ([(4, 6, "must"), (4, 7, "must"), (4, 8, "must")], "over two successors"),
     ],
 )

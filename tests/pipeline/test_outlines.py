@@ -172,7 +172,7 @@ def test_bad_labels_options_get_a_message(folder, monkeypatch, options, message)
 def test_the_player_draws_each_cells_outline(folder, open_page):
     page, labels = open_page(folder / "out/report.html"), tifffile.imread(folder / "out/labels.tif")
     page.evaluate("player.show(3)")
-    drawn = page.evaluate("[...player.outlines].map(([row, rings]) => [player.data.ids[player.owner[row]], rings])")
+    drawn = page.evaluate("[...player.frame.outlines].map(([cell, rings]) => [player.cells.trackOf(cell).id, rings])")
     assert len(drawn) == len(np.unique(labels[3])) - 1
     centres = (np.indices(labels.shape[1:])[::-1].reshape(2, -1).T + 0.5) * 0.65
     for track, rings in drawn:

@@ -3,10 +3,11 @@ from dataclasses import replace
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from helpers import links_of
+from helpers import links_of, points, walkers
 
 import cellmotion as cm
 from cellmotion.report import player
+from cellmotion.report.page import Page, render_page
 
 NAME = "<img src=x onerror=alert(1)> Zoë & </script> $a_b$"
 
@@ -78,6 +79,8 @@ def test_clicks_in_the_player_become_corrections_that_a_new_run_obeys(tmp_path, 
         page.locator("#view").scroll_into_view_if_needed()
         page.mouse.click(*screen_position(page, first, k))
     page.click("#must-not")
+    page.reload()
+    page.locator("#corrections", has_text="frame 3 to 4: not linked").wait_for()
     with page.expect_download() as download:
         page.click("#save")
     download.value.save_as(tmp_path / "corrections.csv")
@@ -93,7 +96,7 @@ def test_the_most_doubtful_link_is_a_click_away_and_lineages_are_drawn(tmp_path,
     worst = np.nanargmin(seen.confidence)
     page.locator("#doubts button").first.click()
     page.locator("#picked", has_text=f"and cell {seen.track[worst]} in frame {seen.frame[worst]}").wait_for()
-    assert page.inner_text("#clock") == f"Frame {seen.frame[worst]}"
+    page.locator("#clock", has_text=f"Frame {seen.frame[worst]}").wait_for()
     assert (tmp_path / "figures" / "lineages.svg").exists()
 
 
@@ -105,3 +108,89 @@ def test_the_overlay_as_a_video(tmp_path, kind):
     pictures = [np.frombuffer(frame, np.uint8).reshape(height, width, 3) for frame in frames]
     assert len(pictures) >= 5
     assert (np.ptp(pictures[-1], axis=2) > 80).sum() > 100
+
+
+@pytest.fixture(scope="module")
+def families(tmp_path_factory):
+    movie = cm.synth(frames=14, size=(160, 200), count=12, mitosis=0.04, seed=1).movie
+    return cm.run(movie, tmp_path_factory.mktemp("families"))
+
+
+def test_search_tree_divisions_and_plot_by_keyboard(families, open_page):
+    page, tracks = open_page(families.folder / "report.html"), families.tracks
+    mother = tracks.mothers[0]
+    daughters = [track for track, parents in tracks.parents.items() if parents == (mother,)]
+    page.focus("#view")
+    page.keyboard.press("/")
+    page.keyboard.type(f"{daughters[0]}\n")
+    page.locator("#clock", has_text=f"Frame {tracks.frame[tracks.track == daughters[0]].min()}").wait_for()
+    assert {str(one) for one in (mother, *daughters)} <= set(page.locator("#tree text").all_text_contents())
+    colours = {one.get_attribute("stroke") for one in page.locator("#tree path").all()}
+    assert colours == {page.evaluate("player.colourOf(player.picked[0])")}
+    page.locator(f"#tree [data-track='{mother}']").press("Enter")
+    page.locator("#clock", has_text=f"Frame {tracks.frame[tracks.track == mother].max()}").wait_for()
+    page.get_by_role("tab", name="Divisions").press("Enter")
+    assert page.locator("#divisions button").count() == len(tracks.mothers)
+    page.get_by_role("tab", name="Cell").press("Enter")
+    page.select_option("#plotted", "area")
+    largest = np.nanmax(tracks.measured["area"][tracks.track == mother])
+    page.locator("#plot text", has_text=f"{largest:.3g}").first.wait_for()
+
+
+def test_colours_follow_a_column(families, open_page):
+    page, seen = open_page(families.folder / "report.html"), families.tracks.observed()
+    page.evaluate("player.colourBy('area')")
+    ranks = np.array(
+        page.evaluate("[...player.cells.columns.x.keys()].map((cell) => RAMP.indexOf(player.colourOf(cell)))")
+    )
+    assert (np.diff(ranks[np.argsort(seen.measured["area"])]) >= 0).all()
+    assert (ranks.min(), ranks.max()) == (0, 9)
+
+
+def test_the_wheel_scrolls_the_page_and_zooms_only_with_ctrl(result, open_page):
+    page = open_page(result.folder / "report.html")
+    page.hover("#view")
+    page.mouse.wheel(0, -100)
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -100)
+    page.wait_for_function("() => player.zoom > 1")
+    assert page.evaluate("player.zoom") == pytest.approx(np.exp(25 / 120))
+
+
+def test_cells_that_share_a_detection_are_set_apart(result, open_page):
+    page = open_page(result.folder / "report.html")
+    found = page.evaluate(
+        """() => {
+            const [a, b] = player.cells.inFrame[0], { x, y } = player.cells.columns;
+            [x[b], y[b]] = [x[a], y[a]];
+            player.draw();
+            return [a, b].map((cell) => player.cellAt(player.places.get(cell)) === cell);
+        }"""
+    )
+    assert found == [True, True]
+
+
+def test_a_doubtful_link_in_a_movie_of_420_frames_is_shown_and_cut(tmp_path, open_page):
+    tracks = cm.link(table := walkers(cells=3, frames=420, step=0.3))
+    confidence = np.where(np.isnan(tracks.confidence), np.nan, 1.0)
+    confidence[row := np.flatnonzero(tracks.frame == 201)[0]] = 0.5
+    data = player.player_data(replace(tracks, confidence=confidence), None, corrections=[])
+    (path := tmp_path / "report.html").write_text(render_page(Page("long", "", [], player=data), {}, [], {}), "utf-8")
+    page = open_page(path)
+    page.click("#doubts button")
+    page.locator("#clock", has_text="Frame 201").wait_for()
+    page.click("#must-not")
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(tmp_path / "corrections.csv")
+    cut = links_of(tracks) - links_of(cm.link(table, corrections=tmp_path / "corrections.csv"))
+    assert cut == {tuple(tracks.detection[row - 1 : row + 1])}
+
+
+def test_a_cell_beside_a_filled_gap_has_the_speed_of_the_table(tmp_path, open_page):
+    tracks = cm.link(points([(f, 10, x) for f, x in [(0, 0), (1, 0.2), (2, 0.4), (6, 1.2), (7, 1.4)]]), memory=4)
+    data = player.player_data(tracks, None)
+    (path := tmp_path / "report.html").write_text(render_page(Page("gap", "", [], player=data), {}, [], {}), "utf-8")
+    assert open_page(path).evaluate("[2, 3].map((cell) => player.cells.speed(cell))") == pytest.approx(
+        [0.2, 0.2], rel=0.01
+    )

@@ -14,7 +14,7 @@ def test_no_default_measure_follows_a_nuisance(nuisance):
     first, second = ({"spread": 0.3} | own | {"cells": 2500} for own in NUISANCES[nuisance])
     design = pd.DataFrame({"file": [walks(**first), walks(**second)], "condition": ["a", "b"], "replicate": 1})
     effects = cm.compare(design, topology=False).effects.set_index("measure")
-    assert list(effects.index) == ["speed", "net_speed", "straightness", "mean_cos_turn"]
+    assert list(effects.index) == ["speed", "net_speed", "straightness", "mean_cos_turn", "persistence"]
     assert (effects.difference / effects.reference_mean).abs().max() < 0.025
 
 
@@ -23,7 +23,7 @@ def test_the_windows_of_a_circle_by_closed_forms():
     circle = pd.DataFrame({"track": 0, "frame": range(30), "y": np.sin(angle), "x": np.cos(angle)}).drop(index=14)
     design = pd.DataFrame({"file": [circle, circle], "condition": ["a", "b"], "replicate": 1})
     chord, across = 2 * np.sin(np.radians([5, 30]))
-    expected = [chord, across / 6, across / 6 / chord, np.cos(angle[1])]
+    expected = [chord, across / 6, across / 6 / chord, np.cos(angle[1]), np.cos(angle[1])]
     assert cm.compare(design, window=6).effects["mean"].tolist() == pytest.approx(expected)
 
 

@@ -7,7 +7,7 @@ from cellmotion.batch.run import run
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike
 from cellmotion.evaluation.scoring import Scoring
-from cellmotion.pipeline.run import RunResult
+from cellmotion.pipeline.finishing import RunResult
 from cellmotion.pipeline.synth import synth
 
 _SHOWN = ("link_errors", "division_f1", "tra")

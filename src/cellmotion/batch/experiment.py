@@ -11,12 +11,14 @@ from cellmotion.batch.jobs import Job
 from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.executor import Workers, as_executor, distributed_map, thread_count
+from cellmotion.core.keywords import among
 from cellmotion.core.notices import alarm, collect_notices, inform, notify
 from cellmotion.core.progress import progress
+from cellmotion.io.tables.small import read_columns
 from cellmotion.pipeline.compare import compare
+from cellmotion.pipeline.record import RECORD, read_record
 from cellmotion.pipeline.results import ResultsFolder
-from cellmotion.pipeline.resuming import TRACKS
-from cellmotion.pipeline.run import THUMBNAIL
+from cellmotion.pipeline.resuming import THUMBNAIL, TRACKS
 from cellmotion.report.experiment import Outcome, index_page, movies_table
 from cellmotion.study.comparison import Comparer, Comparison
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COMPARISON = "comparison"
+_LISTED = ["file", "movie", "condition", "replicate", "error"]
 _MOVIES_AT_ONCE = 2  # one's detection fills the cores that the other's linking and drawing leave idle
 
 
@@ -59,7 +62,40 @@ def run_experiment(
     jobs: list[Job], comparer: Comparer, folder: ResultsFolder, source: Any, settings: dict[str, Any], workers: Workers
 ) -> Experiment:
     """`source` and `settings` are what run.json needs to repeat it."""
+    folder.announce()
     movies = list(progress(_outcomes(jobs, workers), "Movies", len(jobs)))
+    return _drawn_together(movies, comparer, folder, source, settings, workers)
+
+
+def listed_movies(folder: Path) -> list[Outcome]:
+    """Those of a finished experiment, as their folders have them now."""
+    table, movies = read_columns(folder / "movies.csv", [("file", "movie")], _LISTED), []
+    for row in table.reindex(columns=_LISTED).astype(object).fillna("").itertuples():
+        one = Outcome(
+            row.movie, folder / Path(row.file).parent.name, row.condition, row.replicate, error=row.error or None
+        )
+        movies.append(one if one.error else one.as_recorded(read_record(one.folder / RECORD)))
+    return movies
+
+
+def draw_together_again(folder: Path, workers: Workers) -> Experiment:
+    """The table, the comparison and the index, after the tracks of some movies were edited."""
+    record = read_record(folder / RECORD)
+    results, comparer = (
+        ResultsFolder("run", folder, [record["source"]], is_index=True),
+        among(Comparer, record["settings"]),
+    )
+    return _drawn_together(listed_movies(folder), comparer, results, record["source"], record["settings"], workers)
+
+
+def _drawn_together(
+    movies: list[Outcome],
+    comparer: Comparer,
+    folder: ResultsFolder,
+    source: Any,
+    settings: dict[str, Any],
+    workers: Workers,
+) -> Experiment:
     failures, comparison = {one.folder.name: one.error for one in movies if one.error}, None
     table = movies_table(movies)
     table.insert(0, "file", [None if one.error else f"{one.folder.name}/{TRACKS}" for one in movies])

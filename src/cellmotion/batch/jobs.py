@@ -11,11 +11,12 @@ from cellmotion.batch.sources import ListedMovie
 from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
 from cellmotion.core.keywords import registries_of
-from cellmotion.core.notices import alarms_among, logger, muted, speaking_of
+from cellmotion.core.notices import logger, muted, speaking_of
+from cellmotion.pipeline.finishing import RunResult
 from cellmotion.pipeline.plan import Plan
 from cellmotion.pipeline.record import RECORD, read_record
-from cellmotion.pipeline.resuming import finished_record
-from cellmotion.pipeline.run import RunResult, run_movie
+from cellmotion.pipeline.resuming import finished_record, is_outdated
+from cellmotion.pipeline.run import run_movie
 from cellmotion.pipeline.run_settings import RunSettings
 from cellmotion.report.experiment import Outcome
 from cellmotion.study.design import overriding
@@ -44,14 +45,14 @@ class Job:
         try:
             with speaking_of(self.movie.name):
                 plan = self.plan()
-                if (earlier := finished_record(plan, self.folder)) is None:
+                if (earlier := finished_record(plan, self.folder)) is None or is_outdated(self.folder, earlier):
+                    earlier = None
                     run_movie(plan, self.folder, self.workers)
             record = earlier or read_record(self.folder / RECORD)
         except Exception as error:
             logger.debug("The failure in full:", exc_info=True)
             return self.failure(error)
-        done = replace(self._outcome(), summary=record["summary"], flags=record["flags"], kept=earlier is not None)
-        return replace(done, is_unread=bool(alarms_among(record["notices"])))
+        return replace(self._outcome().as_recorded(record), kept=earlier is not None)
 
     def failure(self, error: Exception) -> Outcome:
         reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

@@ -19,10 +19,10 @@ from cellmotion.core.notices import inform
 from cellmotion.core.signatures import takes
 from cellmotion.io.movies.options import MovieSettings
 from cellmotion.pipeline.detect import refuse_one_map_for_several
+from cellmotion.pipeline.finishing import RunResult
 from cellmotion.pipeline.options import is_fully_recorded, recorded
 from cellmotion.pipeline.record import earlier_record
 from cellmotion.pipeline.results import ResultsFolder
-from cellmotion.pipeline.run import RunResult
 from cellmotion.pipeline.run_settings import RunSettings
 from cellmotion.study.comparison import Comparer
 

@@ -11,12 +11,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from cellmotion.core.tracks import Tracks
-from cellmotion.core.vectors import norms, ratio
+from cellmotion.core.vectors import dots, norms, ratio
 from cellmotion.motion.edges import Edges
 from cellmotion.motion.kinematics import frame_step, turning_angles
 from cellmotion.motion.lagged import stretch_weights
 
-WINDOW_MEASURES = ("speed", "net_speed", "straightness", "mean_cos_turn")
+WINDOW_MEASURES = ("speed", "net_speed", "straightness", "mean_cos_turn", "persistence")
 _LONGEST, _USED = 10, 0.25  # steps, and the share of the rows that must start a window
 
 
@@ -39,8 +39,10 @@ def windowed(tracks: Tracks, window: int) -> dict[str, tuple[np.ndarray, np.ndar
     ahead, edges, times = unbroken_steps(tracks), Edges.of(tracks), tracks.times
     travelled = np.r_[0, np.cumsum(norms(np.diff(tracks.position, axis=0)))]
 
-    def mean(first: np.ndarray, steps: int, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        weights = stretch_weights(tracks, edges, first, steps) * np.isfinite(values)
+    def mean(
+        first: np.ndarray, steps: int, values: np.ndarray, worth: np.ndarray | float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        weights = stretch_weights(tracks, edges, first, steps) * np.isfinite(values) * worth
         total, weight = (
             np.bincount(tracks.index[first], one, len(tracks.ids)) for one in (weights * np.nan_to_num(values), weights)
         )
@@ -50,9 +52,13 @@ def windowed(tracks: Tracks, window: int) -> dict[str, tuple[np.ndarray, np.ndar
         return norms(tracks.position[first + steps] - tracks.position[first])
 
     single, double, whole = (np.flatnonzero(ahead >= steps) for steps in (1, 2, window))
+    into, onward = (tracks.position[double + k + 1] - tracks.position[double + k] for k in (0, 1))
+    square = (dots(into, into) + dots(onward, onward)) / 2
     return {
         "speed": mean(single, 1, ratio(moved(single, 1), times[single + 1] - times[single])),
         "net_speed": mean(whole, window, ratio(moved(whole, window), times[whole + window] - times[whole])),
         "straightness": mean(whole, window, ratio(moved(whole, window), travelled[whole + window] - travelled[whole])),
         "mean_cos_turn": mean(double, 2, np.cos(np.radians(turning_angles(tracks)[double + 1]))),
+        # The correlation of successive steps. Long ones count more, since noise turns them less.
+        "persistence": mean(double, 2, ratio(dots(into, onward), square), square),
     }

@@ -97,6 +97,7 @@ def _write_several(
     results: dict[str, Analysis], source: Any, out: Path, notices: list[str], used: dict[str, Any]
 ) -> None:
     index, movies = ResultsFolder("analyze", out, [source], is_index=True), []
+    index.announce()
     for (name, analysis), folder in zip(results.items(), file_names(results), strict=True):
         _write(analysis, name, ResultsFolder("analyze", out / folder, [source]), notices, used)
         movies.append(Outcome(name, out / folder, summary={"frames": len(analysis.per_frame)} | analysis.summary()))

@@ -4,6 +4,7 @@ COMMANDS = {
     "demo": "Make a synthetic scratch assay and track it.",
     "inspect": "Say what is understood of movies: frames, channels, times and calibration.",
     "run": "From movies to tracks, tables, figures and a report.",
+    "review": "Correct the tracks of a run in the browser.",
     "detect": "Find the cells in each frame of a movie.",
     "train": "Teach the detector a new microscope from clicks.",
     "link": "Link points into tracks.",

@@ -49,6 +49,7 @@ class ResultsFolder:
         self._is_repeat = self._kind.items() <= earlier.items()
         self.earlier: dict[str, Any] = earlier if self._is_repeat else {"settings": {}, "outputs": {}, **self._kind}
         self._written: list[str] = []
+        self._kept: dict[str, str] = {}
         self._aside: dict[str, Path] = {}
 
     def file(self, name: str) -> Path:
@@ -63,6 +64,15 @@ class ResultsFolder:
         write_json(self.path / UNFINISHED, self.earlier | {"begun": sorted({*begun, *self._written})})
         (self.path / RECORD).unlink(missing_ok=True)
         return self.path / name
+
+    def keep(self, *names: str) -> None:
+        """Earlier outputs that stay as they are."""
+        self._kept |= {name: self.earlier["outputs"][name] for name in names if name in self.earlier["outputs"]}
+
+    def announce(self) -> None:
+        """Let the pages in its sub-folders know that an index is coming."""
+        if not (self.path / RECORD).exists() and not (self.path / UNFINISHED).exists():
+            write_json(self.path / UNFINISHED, self.earlier | {"begun": []})
 
     def _set_aside(self, name: str) -> None:
         if (path := self.path / name).is_file() and path.stat().st_size:
@@ -83,7 +93,8 @@ class ResultsFolder:
                 write_bytes(self.file(f"figures/{picture.name}.png"), render(picture.drawn, "png"))
                 svgs[picture.name] = render(picture.drawn, "svg")
                 write_bytes(self.file(f"figures/{picture.name}.svg"), svgs[picture.name])
-        write_text(self.file(name), render_page(page, svgs, notices, settings))
+        has_index = bool(earlier_record(self.path.absolute().parent).get("is_index"))
+        write_text(self.file(name), render_page(page, svgs, notices, settings, has_index))
 
     def finish(self, settings: Mapping[str, Any], **details: Any) -> None:
         self._tidy()
@@ -94,7 +105,7 @@ class ResultsFolder:
             "seed": settings.get("seed"),
             "settings": settings,
             "inputs": [fingerprint(path) for path in self.inputs],
-            "outputs": {name: checksum(self.path / name) for name in self._written},
+            "outputs": self._kept | {name: checksum(self.path / name) for name in self._written},
         }
         write_json(self.path / RECORD, record | details)
         (self.path / UNFINISHED).unlink(missing_ok=True)
@@ -117,7 +128,7 @@ class ResultsFolder:
         inputs = {path.resolve() for path in self.inputs}
         for path in (*self.path.glob("*"), *self.path.glob("figures/*")):
             name = path.relative_to(self.path).as_posix()
-            replaced = name in self.earlier["outputs"] and name not in self._written
+            replaced = name in self.earlier["outputs"] and name not in (*self._written, *self._kept)
             outdated = replaced and path.resolve() not in inputs and is_as_written(self.path, name, self.earlier)
             if outdated or (path.is_file() and partial_of(path) in ours):
                 path.unlink()

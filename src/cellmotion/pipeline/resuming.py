@@ -8,22 +8,31 @@ from typing import Any
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.notices import muted
+from cellmotion.pipeline.journal import JOURNAL
 from cellmotion.pipeline.plan import Plan
-from cellmotion.pipeline.record import earlier_record, is_as_written
+from cellmotion.pipeline.record import checksum, earlier_record, is_as_written
 
 POINTS, TRACKS = "points.csv", "tracks.csv"
 POINT_LABELS, TRACK_LABELS = "points.labels.tif", "labels.tif"
-EDITED = f"{TRACKS} was changed after the run, and is used as it is"
+UNEDITED, UNEDITED_LABELS = "tracks.unedited.csv", "tracks.unedited.labels.tif"
+THUMBNAIL, LINK_MODEL = "thumbnail.jpg", "link_model.json"
 
 
 def finished_record(plan: Plan, out: Path) -> dict[str, Any] | None:
-    """The folder's run.json, if it holds all the results. Edited tracks are among its flags."""
+    """The folder's run.json, if it holds all the results."""
     record = earlier_record(out)
     if "begun" in record or not _is_for(plan, record, "results"):
         return None
     if not all((out / name).is_file() and (out / name).stat().st_size for name in record["outputs"]):
         return None
-    return record if is_as_written(out, TRACKS, record) else record | {"flags": [*record["flags"], EDITED]}
+    return record
+
+
+def is_outdated(out: Path, record: dict[str, Any]) -> bool:
+    """Whether the journal, or tracks.csv itself, was edited after the tables were made."""
+    journal = checksum(out / JOURNAL) if (out / JOURNAL).is_file() else None
+    tracks = record.get("edited_tracks") or record["outputs"].get(TRACKS)
+    return bool(journal != record.get("journal") or checksum(out / TRACKS) != tracks)
 
 
 def holds_points(plan: Plan, out: Path, record: dict[str, Any]) -> bool:

@@ -13,6 +13,7 @@ from cellmotion.analyses.sheet import Sheet, scratched_sheet, view_of
 from cellmotion.core.detections import Detections
 from cellmotion.core.executor import Workers
 from cellmotion.core.lineage import unlinked
+from cellmotion.core.movie import Movie
 from cellmotion.core.notices import alarms_among, notify
 from cellmotion.core.readable import readable
 from cellmotion.core.relabelling import labelled_by_track
@@ -55,7 +56,9 @@ class Tracking:
             notify(notice)
         is_far_apart = self.sheet is not None and not len(self.sheet.flow) and len(movie) <= _FEW_FRAMES
         if not is_far_apart:
-            linked = linking.apply(points, self._evidence(), movie.clock)
+            linked = linking.apply(
+                points, Evidence(None, self.images, self.workers, self.plan.settings.detection.ring_width), movie.clock
+            )
             is_far_apart = self._are_guesses(linked.tracks)
         if is_far_apart and len(movie) > 1:
             notify(f"The frames of {movie.name} lie too far apart to follow its cells. {_ONLY_THE_WOUND}")
@@ -79,20 +82,22 @@ class Tracking:
             return False
         return bool(self.sheet or wound_among(tracks, is_assumed=self.plan.settings.analysis.wound.assume_wound))
 
-    def _evidence(self) -> Evidence:
-        detection = self.plan.settings.detection
-        return Evidence(
-            None,
-            self.plan.images if detection.chosen.reads_masks else self.plan.movie,
-            self.workers,
-            detection.ring_width,
-        )
+    @property
+    def backdrop(self) -> Movie:
+        """What the tracks are shown on."""
+        movie = self.plan.movie
+        return replace(self.plan.images or movie, calibration=movie.calibration, clock=movie.clock)
+
+    @property
+    def images(self) -> Movie | None:
+        """None if there are only masks."""
+        return None if self.plan.settings.detection.chosen.reads_masks and not self.plan.images else self.backdrop
 
     def _with_stage(self, tracks: Tracks) -> Tracks:
-        settings, images = self.plan.settings, self._evidence().images
+        settings, images = self.plan.settings, self.images
         if images is None or not len(tracks.steps) or settings.analysis.keep_stage_motion or tracks.with_role("drift"):
             return tracks
-        drift = background_drift(replace(images, calibration=tracks.calibration, clock=self.plan.movie.clock), tracks)
+        drift = background_drift(images, tracks)
         if drift is None:
             return tracks
         distance = f"{readable(norms(drift.shift).max())} {tracks.calibration.length_label}"

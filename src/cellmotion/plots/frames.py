@@ -24,12 +24,12 @@ class Display:
             self.low[:], self.high[:] = self.low.min(), self.high.max()
         self.zoom = min(longest_side / max(movie.shape[-2:]), 1.0)
 
-    def picture(self, frame: int) -> Image.Image:
+    def picture(self, frame: int, gain: float = 1.0) -> Image.Image:
         from PIL import Image
 
         channels = _flat(self.movie.select(self.movie.read(frame))).astype(np.float32)
         channels -= self.low[:, None, None]
-        channels *= (255 / np.maximum(self.high - self.low, 1e-30))[:, None, None]
+        channels *= (255 * gain / np.maximum(self.high - self.low, 1e-30))[:, None, None]
         np.clip(channels, 0, 255, out=channels)
         if len(channels) == 1:
             pixels = channels[0]

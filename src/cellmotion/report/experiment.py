@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cellmotion.core.notices import alarms_among
 from cellmotion.report.page import Fact, Page, PageLink, Section
 
 if TYPE_CHECKING:
@@ -28,6 +29,12 @@ class Outcome:
     error: str | None = None
     kept: bool = False
     """Whether an earlier run had already done it."""
+
+    def as_recorded(self, record: Mapping[str, Any]) -> Outcome:
+        """With what its run.json says."""
+        return replace(
+            self, summary=record["summary"], flags=record["flags"], is_unread=bool(alarms_among(record["notices"]))
+        )
 
     @property
     def warnings(self) -> list[str]:

@@ -40,17 +40,16 @@ def linking_sections(tracks: Tracks, learned: Mapping[str, Any]) -> list[Section
         return lineage_sections(tracks)
     rows = [("Median step", learned["step"], tracks.calibration.length_label, "--step")]
     for name, meaning in _MEANINGS.items():
-        is_rate = name.endswith("_rate")
         rows.append(
             (
                 meaning,
-                round(learned[name] * (100 if is_rate else 1), 4),
-                "% a frame" * is_rate,
+                round(learned[name], 6),
+                "share in a frame" * name.endswith("_rate"),
                 f"--{name.replace('_', '-')}",
             )
         )
     rows += [
-        (f"Change in {name}", 100 * change, "% a frame", "--changes") for name, change in learned["changes"].items()
+        (f"Change in {name}", change, "share in a frame", "--changes") for name, change in learned["changes"].items()
     ]
     time_unit, length_unit = tracks.calibration.time_unit, tracks.calibration.length_label
     others = {

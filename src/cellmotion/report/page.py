@@ -77,25 +77,36 @@ def data_url(content: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def render_page(page: Page, svgs: Mapping[str, bytes], notices: list[str], settings: Mapping[str, Any]) -> str:
+def render_page(
+    page: Page, svgs: Mapping[str, bytes], notices: list[str], settings: Mapping[str, Any], has_index: bool = False
+) -> str:
     """Every user's text is escaped. `svgs` holds each picture by name."""
-    from jinja2 import Environment, StrictUndefined
-    from markupsafe import Markup
-
-    def asset(name: str) -> Markup:
-        return Markup(files("cellmotion.report").joinpath("assets", name).read_text(encoding="utf-8"))
-
     # These are the units of two options. Shown alone, they would pass for the data's.
     idle = {unit for unit, sizes in _UNIT_OF.items() if not any(map(settings.get, sizes))}
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"readable": readable, "as_options": as_options}
-    return environment.from_string(str(asset("page.html"))).render(
+    return filled_in(
+        "page.html",
+        has_index=has_index,
         page=page,
         images={name: data_url(svg, "image/svg+xml") for name, svg in svgs.items()},
         alarms=(alarms := alarms_among(notices)),
         notices=[notice for notice in notices if notice not in alarms],
         settings={name: value for name, value in settings.items() if name not in idle},
-        asset=asset,
         version=__version__,
         today=date.today().isoformat(),
     )
+
+
+def filled_in(template: str, **values: Any) -> str:
+    """One of the assets, which may take in others."""
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
+    from markupsafe import Markup
+
+    def asset(name: str) -> str:
+        return files("cellmotion.report").joinpath("assets", name).read_text(encoding="utf-8")
+
+    environment = Environment(
+        loader=FunctionLoader(asset), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"readable": readable, "as_options": as_options}
+    environment.globals["asset"] = lambda name: Markup(asset(name))
+    return environment.get_template(template).render(**values)

@@ -71,7 +71,9 @@ class Comparison(Displayed):
         return next((label for pattern, label in labels.items() if re.fullmatch(pattern, measure)), "")
 
     def label(self, measure: str) -> str:
-        name = {"mean_cos_turn": "persistence (cosine of turns)"}.get(measure, measure.replace("_", " "))
+        name = {"mean_cos_turn": "cosine of turns", "persistence": "persistence (correlation of steps)"}.get(
+            measure, measure.replace("_", " ")
+        )
         return f"{name} ({unit})" if (unit := self.unit(measure)) else name
 
 

@@ -14,7 +14,7 @@ from cellmotion.core.matching import best_matching
 from cellmotion.core.rows import groups
 from cellmotion.core.vectors import norms
 from cellmotion.linking.auto import priors
-from cellmotion.linking.auto.counting import DEMANDED, Tracklets
+from cellmotion.linking.auto.counting import Tracklets
 from cellmotion.linking.auto.decoding import Decoded
 from cellmotion.linking.auto.factors import Factors
 from cellmotion.linking.auto.fitting import Student, student_constant
@@ -86,14 +86,13 @@ class Backbone:
         overlaps = self.problem.cells.overlaps
         assert overlaps is not None
         is_covered = np.isin(decoded.source, overlaps.source[overlaps.share > _COVERED])
-        return np.asarray((misses > ((decoded.confidence > _SURE_BRIDGE) & ~is_covered)) & ~decoded.demanded)
+        return np.asarray(misses > ((decoded.confidence > _SURE_BRIDGE) & ~is_covered))
 
     @cached_property
     def _main(self) -> tuple[np.ndarray, np.ndarray]:
         """Which of the decoded links are kept, and their costs."""
         source, target = self.decoded.source, self.decoded.target
         cost = np.minimum(self.move_cost(source, target), self.end[source] + self.birth[target] - _WORTH_KEEPING)
-        cost += DEMANDED * self.decoded.demanded
         kept = best_matching(source, target, np.where(self.is_bridge, -1, cost.max(initial=0) + 100 - cost))
         return kept, cost[kept]
 

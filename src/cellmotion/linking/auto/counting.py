@@ -15,8 +15,6 @@ from cellmotion.core.lineage import chains
 from cellmotion.linking.auto.programme import Programme, is_fractional
 
 MOST_CELLS = 4
-DEMANDED = -100.0
-"""The cost of a link that the user demands."""
 
 
 @dataclass(frozen=True)

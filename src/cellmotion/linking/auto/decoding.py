@@ -28,7 +28,6 @@ class Decoded:
     confidence: np.ndarray
     alone: np.ndarray
     """The probability that the link is a plain move, with no second link at either end."""
-    demanded: np.ndarray
 
 
 def decode(posterior: Posterior, problem: LinkingProblem, motion: Motion) -> Decoded:
@@ -37,8 +36,7 @@ def decode(posterior: Posterior, problem: LinkingProblem, motion: Motion) -> Dec
     source, target, probability, size = graph.source, graph.target, graph.score, len(cells)
     forks = np.bincount(source, graph.features["fork"], size) / 2
     merges = np.bincount(target, graph.features["merge"], size) / 2
-    demanded = np.isin(source * np.int64(size) + target, problem.constraints.must)
-    chosen, is_direct = demanded.copy(), cells.layer[target] - cells.layer[source] == 1
+    chosen, is_direct = np.zeros(len(source), bool), cells.layer[target] - cells.layer[source] == 1
 
     def add(most_out: np.ndarray | int, most_in: np.ndarray | int, eligible: np.ndarray) -> None:
         outs, ins = (np.bincount(end[chosen], minlength=size) for end in (source, target))
@@ -51,10 +49,10 @@ def decode(posterior: Posterior, problem: LinkingProblem, motion: Motion) -> Dec
     add(1, 1 + (merges > _LIKELY_JUNCTION), is_direct)
 
     rows = np.flatnonzero(chosen)
-    trust = np.where(demanded[rows], 1, 1 - _beyond_the_model(posterior, problem, motion, rows))
+    trust = 1 - _beyond_the_model(posterior, problem, motion, rows)
     rows, trust = rows[trust > _WORTH_MAKING], trust[trust > _WORTH_MAKING]
-    confidence = np.where(demanded[rows], 1.0, trust * tempered(probability[rows]))
-    return Decoded(source[rows], target[rows], confidence, graph.features["move"][rows], demanded[rows])
+    confidence = trust * tempered(probability[rows])
+    return Decoded(source[rows], target[rows], confidence, graph.features["move"][rows])
 
 
 def tempered(probability: np.ndarray) -> np.ndarray:

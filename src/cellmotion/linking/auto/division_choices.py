@@ -9,7 +9,7 @@ import numpy as np
 from cellmotion.core.notices import inform
 from cellmotion.linking.auto import priors
 from cellmotion.linking.auto.backbone import Backbone
-from cellmotion.linking.auto.counting import DEMANDED, Divisions
+from cellmotion.linking.auto.counting import Divisions
 from cellmotion.linking.auto.division_search import Unseen, Visible
 from cellmotion.linking.auto.fitting import logistic
 from cellmotion.linking.auto.mitosis import Mitosis, VisibleDivision
@@ -55,8 +55,6 @@ def weigh_divisions(backbone: Backbone, given: Mitosis | None, rate: float | Non
         for name in ("mother", "daughters", "is_hidden")
     )
     size, count = len(backbone.radius), len(visible.mother)
-    demanded = np.isin(mother[:, None] * size + daughters, backbone.problem.constraints.must)
-    demanded[:, 1] &= daughters[:, 0] != daughters[:, 1]
     claims = np.column_stack([mother, np.where(is_hidden, -1, size + daughters)])
 
     def birth(model: Mitosis, holds_two: np.ndarray) -> np.ndarray:
@@ -70,7 +68,6 @@ def weigh_divisions(backbone: Backbone, given: Mitosis | None, rate: float | Non
         own = model.visible if rate is None else replace(model.visible, rate=max(rate, _NEVER))
         later = unseen.cost(model.unseen) if model.unseen and rate != 0 else np.full(len(unseen.mother), np.inf)
         cost = np.r_[visible.cost(own), later]
-        cost = np.where(demanded.all(axis=1), DEMANDED, cost) + DEMANDED * demanded.sum(axis=1)
         appearing = np.minimum(birth(model, clumps.holds_two), backbone.unexplained)
         log_odds = np.r_[visible.otherwise(appearing), unseen.otherwise(appearing)] - cost
         return cost, log_odds, _among_rivals(log_odds, claims)
@@ -100,7 +97,6 @@ def weigh_divisions(backbone: Backbone, given: Mitosis | None, rate: float | Non
     probability = np.where(hidden, logistic(log_odds + priors.APPEARING), probability)
     kept = log_odds > np.where(hidden, _LEAST_ODDS_IF_HIDDEN, _LEAST_ODDS)
     of_mother, confidence = _marginals(mother, daughters, probability, hidden, backbone.successor)
-    of_mother[demanded.all(axis=1)] = confidence[demanded] = 1
     divisions = Divisions(
         mother[kept], daughters[kept], cost[kept], of_mother[kept], confidence[kept], ~is_hidden[kept]
     )

@@ -120,8 +120,7 @@ class Visible(Triples):
         hidden = found.is_hidden.sum(axis=1)
         kept = (hidden == 0) | ((hidden == 1) & np.isin(found.mother, striking))
         found = cls(backbone, found.mother[kept], found.daughters[kept])
-        is_plausible = found.otherwise(backbone.unexplained) - found.cost(found.prior) > _HOPELESS
-        kept = is_plausible | np.isin(found.mother, decoded.source[decoded.demanded])
+        kept = found.otherwise(backbone.unexplained) - found.cost(found.prior) > _HOPELESS
         return cls(backbone, found.mother[kept], found.daughters[kept])
 
     @cached_property

@@ -13,7 +13,6 @@ from cellmotion.linking.auto.appearance import AppearanceModel
 from cellmotion.linking.auto.candidates import CandidateLinks, Pairs
 from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.context import Context
-from cellmotion.linking.auto.corrections import Constraints
 from cellmotion.linking.auto.covering import Covering
 from cellmotion.linking.auto.events import Counts, Covariates, Events, covariates
 from cellmotion.linking.auto.junctions import Junction, JunctionShapes
@@ -64,11 +63,9 @@ class Factors:
             self, appearance=replace(self.appearance, trend=None), events=replace(self.events, frame_offsets=None)
         )
 
-    def weigh(
-        self, links: CandidateLinks, context: Context, constraints: Constraints, log_score: np.ndarray
-    ) -> WeightedGraph:
+    def weigh(self, links: CandidateLinks, context: Context, log_score: np.ndarray) -> WeightedGraph:
         cells, inputs = links.cells, covariates(links.cells, context, self.appearance)
-        chance, demanded = self.events.chances(inputs, cells), constraints.demands(links)
+        chance = self.events.chances(inputs, cells)
         is_last, lone = cells.is_last, chance[event.LONE]
         end = np.where(is_last, 1, np.maximum(chance[event.END], _NEVER))
         birth = cells.density * np.where(cells.is_first, 1, np.maximum(chance[event.BIRTH], _NEVER))
@@ -106,7 +103,6 @@ class Factors:
         may_fork, may_merge = (links.misses == 0) & (divides or overlaps), (links.misses == 0) & overlaps
         forks, fork_shapes, fork, division_share = _joined(map(likely_forks, links.pairs(may_fork, into=False)))
         merges, merge_shapes, merge = _joined(map(likely_merges, links.pairs(may_merge, into=True)))
-        birth[links.target[demanded]] = end[links.source[demanded]] = end_if_born[links.source[demanded]] = _NEVER**3
         weights = Weights(birth, end, end_if_born, turns, forks, fork, merges, merge)
         return WeightedGraph(
             links, context, weights, inputs, fork_shapes, merge_shapes, division_share, appearance_gain, chance

@@ -121,7 +121,7 @@ def _concluded(problem: LinkingProblem, factors: Factors, state: Round, core: sl
     links, size, hub = graph.links, len(problem.cells), graph.weights.forks.hub
     beliefs = propagate(links, graph.weights, _FINAL_SWEEPS, POWER)
     probability = beliefs.link.sum(axis=1).clip(0, 1)
-    is_kept = (probability > _WORTH_KEEPING) | problem.constraints.demands(links)
+    is_kept = probability > _WORTH_KEEPING
     kept = np.flatnonzero(is_kept & (links.source >= core.start) & (links.source < core.stop))
     of_links = {
         "source": problem.rows[links.source[kept]].astype(np.int32),

@@ -8,7 +8,7 @@ import numpy as np
 
 from cellmotion.linking.auto import priors
 from cellmotion.linking.auto.cells import Cells
-from cellmotion.linking.auto.counting import DEMANDED, MOST_CELLS, Choices, Divisions, Moves, Tracklets
+from cellmotion.linking.auto.counting import MOST_CELLS, Choices, Divisions, Moves, Tracklets
 from cellmotion.linking.auto.decoding import Decoded
 from cellmotion.linking.auto.identities import IdentityCost
 
@@ -24,9 +24,9 @@ def from_junctions(cells: Cells, decoded: Decoded, identity: IdentityCost, overl
     )
     rows = np.flatnonzero(~is_plain)
     rows = rows[np.argsort(decoded.source[rows], kind="stable")]
-    source, target, demanded = decoded.source[rows], decoded.target[rows], decoded.demanded[rows]
+    source, target = decoded.source[rows], decoded.target[rows]
     mismatch = identity.mismatch(source, target) - 2 * np.log(decoded.alone[rows] + 1e-3)
-    cost = priors.MISMATCH_WEIGHT * np.minimum(mismatch, _MOST_MISMATCH) + priors.JUNCTION_LINK + DEMANDED * demanded
+    cost = priors.MISMATCH_WEIGHT * np.minimum(mismatch, _MOST_MISMATCH) + priors.JUNCTION_LINK
     moves = Moves(
         source,
         target,
@@ -34,19 +34,19 @@ def from_junctions(cells: Cells, decoded: Decoded, identity: IdentityCost, overl
         decoded.confidence[rows],
         np.zeros(len(rows), bool),
         np.zeros(len(rows), bool),
-        np.where(demanded, -60, mismatch),
+        mismatch,
     )
 
     pairs = np.flatnonzero(source[1:] == source[:-1])[:, None] + np.arange(2)
     share = identity.outlook.division_share[source[pairs[:, 0]]].astype(float)
-    share = share.clip(np.where(demanded[pairs].all(axis=1), 0.5, 0), 0.999)
+    share = share.clip(0, 0.999)
     pairs, share = pairs[share > _LEAST_DIVISION], share[share > _LEAST_DIVISION]
     confidence = moves.confidence[pairs]
     divisions = Divisions(
         mother=source[pairs[:, 0]],
         daughters=target[pairs],
         cost=cost[pairs].sum(axis=1) - np.log(share / (1 - share)),
-        probability=np.where(demanded[pairs].all(axis=1), 1, share * confidence.min(axis=1, initial=1)),
+        probability=share * confidence.min(axis=1, initial=1),
         confidence=confidence,
         explains=np.zeros(pairs.shape, bool),
     )

@@ -12,7 +12,7 @@ import numpy as np
 
 from cellmotion.linking.auto import priors
 from cellmotion.linking.auto.backbone import Backbone
-from cellmotion.linking.auto.counting import DEMANDED, Choices, Moves, Tracklets
+from cellmotion.linking.auto.counting import Choices, Moves, Tracklets
 from cellmotion.linking.auto.division_choices import Clumps, WeighedDivisions, weigh_divisions
 from cellmotion.linking.auto.fitting import logistic
 from cellmotion.linking.auto.junction_choices import size_misfits
@@ -29,7 +29,7 @@ def from_pixels(backbone: Backbone, given: Mitosis | None, overrides: Overrides)
     cells, decoded, overlaps = backbone.problem.cells, backbone.decoded, overrides.overlap_rate != 0
     hiding = _overlaps(backbone, emerges=False)
     weighed = weigh_divisions(backbone, given, overrides.division_rate, _clumps(backbone, hiding))
-    divisions, offers = weighed.divisions, [_joins(backbone), _bridges(backbone), _demanded(backbone)]
+    divisions, offers = weighed.divisions, [_joins(backbone), _bridges(backbone)]
     if overlaps:
         parting = _offered(*weighed.partings, backbone.birth[weighed.partings[1]])
         offers += [hiding, _overlaps(backbone, emerges=True), replace(parting, leaves_another=parting.explains)]
@@ -51,7 +51,6 @@ def from_pixels(backbone: Backbone, given: Mitosis | None, overrides: Overrides)
     is_piece = backbone.portraits.contact[first] > priors.PIECE_CONTACT
     no_cell += is_piece * (weighed.birth - backbone.birth)[first]
     no_cell += np.where(backbone.successor[last] < 0, 0, backbone.onward[last])
-    no_cell[tracklets.of[np.r_[decoded.source[decoded.demanded], decoded.target[decoded.demanded]]]] = -10 * DEMANDED
     sizes = (one - np.median(one) for one in (np.log(backbone.portraits.size), backbone.portraits.log_mass))
     misfits = np.mean([size_misfits(one, one) for one in sizes], axis=0)
     hidden = [
@@ -155,12 +154,3 @@ def _overlaps(backbone: Backbone, emerges: bool) -> Moves:
     cost, saved = backbone.overlap_cost(lone, host, emerges), (backbone.birth if emerges else backbone.end)[lone]
     moves = _offered(*((host, lone) if emerges else (lone, host)), cost, saved)
     return moves if emerges else replace(moves, explains=~moves.explains)
-
-
-def _demanded(backbone: Backbone) -> Moves:
-    """The second link of each junction that the user demands."""
-    decoded = backbone.decoded
-    rows = np.setdiff1d(np.flatnonzero(decoded.demanded), backbone.links)
-    source, target = decoded.source[rows], decoded.target[rows]
-    is_merge = backbone.predecessor[target] >= 0
-    return Moves(source, target, np.full(len(rows), DEMANDED), np.ones(len(rows)), ~is_merge, np.zeros(len(rows), bool))

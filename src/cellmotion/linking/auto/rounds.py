@@ -11,7 +11,6 @@ from cellmotion.core.executor import Workers
 from cellmotion.linking.auto.candidates import LONGEST_GAP, CandidateLinks, Limits, nearby
 from cellmotion.linking.auto.cells import Cells
 from cellmotion.linking.auto.context import Context
-from cellmotion.linking.auto.corrections import Constraints
 from cellmotion.linking.auto.factors import Factors, WeightedGraph
 from cellmotion.linking.auto.propagation import MOVE, Beliefs
 
@@ -39,7 +38,6 @@ class LinkingProblem:
 
     cells: Cells
     limits: Limits
-    constraints: Constraints
     log_score: LogScore | None
     workers: Workers
     rows: np.ndarray
@@ -47,21 +45,15 @@ class LinkingProblem:
 
     def in_layers(self, layers: np.ndarray, workers: Workers) -> LinkingProblem:
         cells, rows = self.cells.in_layers(layers)
-        constraints = self.constraints.among(rows, len(self.cells))
         scores = self.log_score and self.log_score.afresh()
-        return LinkingProblem(cells, self.limits, constraints, scores, workers, self.rows[rows])
+        return LinkingProblem(cells, self.limits, scores, workers, self.rows[rows])
 
     def scores(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
         return np.zeros(len(source)) if self.log_score is None else self.log_score(self.rows[source], self.rows[target])
 
     def allows(self, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """A mask of the links that no limit, correction or scorer forbids."""
-        keys = source.astype(np.int64) * len(self.cells) + target
-        is_allowed = self.limits.allow(self.cells, source, target) & ~np.isin(keys, self.constraints.never)
-        is_allowed &= ~np.isin(target, self.constraints.must % len(self.cells)) & (
-            self.scores(source, target) > -np.inf
-        )
-        return np.asarray(is_allowed | np.isin(keys, self.constraints.must))
+        """A mask of the links that no limit or scorer forbids."""
+        return np.asarray(self.limits.allow(self.cells, source, target) & (self.scores(source, target) > -np.inf))
 
     def memory(self, factors: Factors) -> int:
         """The user's, or enough for nearly all gaps, whose lengths fall off geometrically. Sparse cells get more."""
@@ -108,9 +100,8 @@ class Round:
         return cls(np.r_[links.keys[is_hopeful], loose], Context.of(links, beliefs))
 
     def weighed(self, problem: LinkingProblem, factors: Factors) -> WeightedGraph:
-        cells, constraints = problem.cells, problem.constraints
-        links = CandidateLinks.of(cells, constraints.applied(self.keys, len(cells)))
-        log_score = np.where(constraints.demands(links), 0, problem.scores(links.source, links.target))
+        links = CandidateLinks.of(cells := problem.cells, self.keys)
+        log_score = problem.scores(links.source, links.target)
         if not (is_allowed := log_score > -np.inf).all():
             links, log_score = CandidateLinks.of(cells, links.keys[is_allowed]), log_score[is_allowed]
-        return factors.weigh(links, self.context, constraints, log_score)
+        return factors.weigh(links, self.context, log_score)

@@ -19,7 +19,6 @@ from cellmotion.core.tracks import Tracks
 from cellmotion.linking.auto import features
 from cellmotion.linking.auto.candidates import Limits
 from cellmotion.linking.auto.cells import Cells
-from cellmotion.linking.auto.corrections import read_corrections
 from cellmotion.linking.auto.inference import infer
 from cellmotion.linking.auto.learning import imposed_from_the_start, learn
 from cellmotion.linking.auto.lineages import Pixels, tracks_of
@@ -28,6 +27,7 @@ from cellmotion.linking.auto.overrides import Overrides
 from cellmotion.linking.auto.priors import DIVIDE
 from cellmotion.linking.auto.rounds import LinkingProblem
 from cellmotion.linking.base import MOST_MEMORY, Linked, Linker
+from cellmotion.linking.editing.corrections import Marks
 from cellmotion.linking.evidence import Evidence
 from cellmotion.linking.fates import Reasons, with_fates
 from cellmotion.linking.linkers.auto_scores import LogScores
@@ -66,7 +66,8 @@ class Auto(Overrides, Linker):
     def link(self, detections: Detections, scorer: Scorer | None, evidence: Evidence) -> Linked:
         from threadpoolctl import threadpool_limits
 
-        constraints, none = read_corrections(self.corrections, detections), np.zeros(0, np.int64)
+        marks = None if self.corrections is None else Marks.read(self.corrections, detections)
+        none = np.zeros(0, np.int64)
         model = None if self.link_model is None else LinkModel.load(self.link_model)
         if len(frames := np.unique(detections.frame)) < 2:
             return Linked(
@@ -81,7 +82,7 @@ class Auto(Overrides, Linker):
             cells = self._with_features(cells, detections, pixels, model)
             limits = Limits((self.max_distance or np.inf) / cells.unit, self.memory)
             scores = None if scorer is None else LogScores(detections, scorer, evidence)
-            problem = LinkingProblem(cells, limits, constraints, scores, evidence.workers, np.arange(len(cells)))
+            problem = LinkingProblem(cells, limits, scores, evidence.workers, np.arange(len(cells)))
             if model is None:
                 factors, state = learn(problem, self)
             else:
@@ -106,7 +107,10 @@ class Auto(Overrides, Linker):
             tracks, model = tracks_of(posterior, problem, model, pixels, self)
         learned = self.describe(model.factors, cells) | _of_divisions(model, tracks, self.division_rate)
         inform(_in_words(learned, calibration.length_label, calibration.time_unit, self.link_model is None))
-        return Linked(tracks, self, learned, constraints.as_rows(detections), model)
+        tracks, marked = (
+            marks.applied(tracks, detections, evidence.images, evidence.ring_width) if marks else (tracks, [])
+        )
+        return Linked(tracks, self, learned, marked, model)
 
     def _with_features(self, cells: Cells, points: Detections, pixels: Pixels | None, model: LinkModel | None) -> Cells:
         if pixels is not None:

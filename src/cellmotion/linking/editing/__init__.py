@@ -1,0 +1,1 @@
+"""Correcting tracks by hand: edits, their consequences, and where to look next."""

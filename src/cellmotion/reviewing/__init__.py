@@ -1,0 +1,1 @@
+"""`review`: the report's player, served on an `Editor`."""

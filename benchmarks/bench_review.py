@@ -61,7 +61,7 @@ def review_speed():
         with served(folder) as server:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.goto(server.address)
-            page.evaluate("playerReady.then(() => review.queue.drawStrip())")
+            page.evaluate("playerReady.then(() => review.queue.drawn)")
             figure("cells", page.evaluate("player.cells.columns.x.length"))
             actions = {
                 "a frame": "player.show(5 * K + 3)",
@@ -89,6 +89,7 @@ _PREPARED = """() => {
     });
     window.prepare = async (k, task) => {
         await window.edit;
+        await review.queue.drawn;
         await player.show(64);
         window.cell = player.cells.inFrame[64].filter((one) => player.cells.before(one) >= 0)[37 * k + task.length];
         if (task === "remove a track") gone.push(player.cells.place(cell).reverse());

@@ -57,21 +57,22 @@ class Cells {
 
   /* Lists each frame's cells, the cells that each frame misses, and each track's cells and relatives. */
   arrange() {
-    const { frame, track } = this.columns;
+    const { frame, track } = this.columns, owners = (this.owners = new Array(frame.length).fill(null));
     this.inFrame = this.data.frames.map(() => []);
     this.missedIn = this.data.frames.map(() => []);
     this.tracks = new Map();
     frame.forEach((index, cell) => index !== NONE && this.inFrame[index].push(cell));
     this.inFrame.forEach((cells, index) => {
       for (const cell of cells) {
-        const earlier = this.before(cell), id = track[cell];
-        if (!this.tracks.has(id)) {
-          const mother = earlier === NONE ? null : this.trackOf(earlier), own = { id, cells: [], mother, daughters: [] };
-          own.founder = mother?.founder ?? own;
-          mother?.daughters.push(own);
+        const earlier = this.before(cell), id = track[cell], last = earlier === NONE ? null : owners[earlier];
+        if (last?.id === id) owners[cell] = last;
+        else {
+          const own = (owners[cell] = { id, cells: [], mother: last, daughters: [] });
+          own.founder = last?.founder ?? own;
+          last?.daughters.push(own);
           this.tracks.set(id, own);
         }
-        this.tracks.get(id).cells.push(cell);
+        owners[cell].cells.push(cell);
         if (earlier !== NONE) for (let missed = frame[earlier] + 1; missed < index; missed++) this.missedIn[missed].push(cell);
       }
     });
@@ -79,7 +80,7 @@ class Cells {
 
   exists(cell) { return (this.columns.frame[cell] ?? NONE) !== NONE; }
   before(cell) { return this.columns.back[cell] ? cell - this.columns.back[cell] : NONE; }
-  trackOf(cell) { return this.tracks.get(this.columns.track[cell]); }
+  trackOf(cell) { return this.owners[cell]; }
   /* Its frame's place among those that the page has, and its number in the movie. */
   indexOf(cell) { return this.columns.frame[cell]; }
   frameOf(cell) { return this.data.frames[this.indexOf(cell)]; }

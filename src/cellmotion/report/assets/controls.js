@@ -60,9 +60,10 @@ function connectKeys(player, area) {
   const cursorPoint = () => player.view.toScreen(player.cursor ?? player.centre);
   const nudge = (...way) => putCursor(player.view.toField(cursorPoint().map((value, axis) => value + CURSOR_STEP * way[axis])));
   const toNextCell = (step) => {
-    const cells = [...player.places.keys()], now = cells.indexOf(player.cellAt(cursorPoint()));
+    const cells = player.cells.inFrame[player.index], now = cells.indexOf(player.cellAt(cursorPoint()));
     if (!cells.length) return;
-    putCursor(player.view.toField(player.places.get(cells.at((now + step) % cells.length))));
+    const next = cells.at((now + step) % cells.length), place = player.places.get(next);
+    putCursor(place ? player.view.toField(place) : player.cells.place(next));
     player.hover(cursorPoint());
   };
   const keys = {

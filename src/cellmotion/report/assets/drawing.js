@@ -3,6 +3,8 @@
 const COLOURS = ["#56B4E9", "#E69F00", "#2FD6A5", "#F0E442", "#FF7F45", "#E992C3", "#A99BFF", "#B5E655"];
 const RAMP = ["#5b6cf0", "#4b93f0", "#35b6e0", "#2fd0b5", "#55e07c", "#9be64f", "#d9e23e", "#fbc63a", "#fd9832", "#f7622e"];
 const UNKNOWN_COLOUR = "#8a939e";
+const FINEST_LINE = 1.5; // screen pixels
+const CROWD = 200; // cells, beyond which lines are hairlines: those draw several times as fast
 
 /* A part of the field on a canvas. `scale` is in screen pixels per length unit. */
 class View {
@@ -26,16 +28,23 @@ class View {
   /* Clears the canvas, and returns what draws on it. */
   begin() {
     const density = window.devicePixelRatio || 1;
-    Object.assign(this.canvas, { width: this.width * density, height: this.height * density });
-    this.pen = Object.assign(this.canvas.getContext("2d"), { font: "12px system-ui", lineJoin: "round" });
-    this.pen.scale(density, density);
+    const [width, height] = [this.width, this.height].map((side) => Math.round(side * density));
+    if (width !== this.canvas.width || height !== this.canvas.height) Object.assign(this.canvas, { width, height });
+    this.pen = this.canvas.getContext("2d");
+    this.pen.reset();
+    Object.assign(this.pen, { font: "12px system-ui", lineJoin: "bevel" }).scale(density, density);
     return this.pen;
   }
 
   trace(path, rings) {
     for (const corners of rings) {
-      path.moveTo(...this.toScreen(corners.at(-1)));
-      for (const corner of corners) path.lineTo(...this.toScreen(corner));
+      let [lastX, lastY] = this.toScreen(corners.at(-1));
+      path.moveTo(lastX, lastY);
+      for (const corner of corners) {
+        const [x, y] = this.toScreen(corner);
+        if (Math.abs(x - lastX) + Math.abs(y - lastY) > FINEST_LINE) path.lineTo((lastX = x), (lastY = y));
+      }
+      path.closePath();
     }
     return path;
   }
@@ -61,11 +70,12 @@ class View {
   }
 }
 
-/* Where on the screen each cell of a frame is. Cells that share a detection are set side by side. */
+/* Where on the screen each cell of a frame is, if it is in view or near. Cells that share a detection are set side by side. */
 function screenPlaces(view, cells, index) {
   const atSpot = new Map(), places = new Map();
   for (const cell of cells.inFrame[index]) {
-    const spot = `${cells.columns.x[cell]},${cells.columns.y[cell]}`;
+    if (!view.shows(view.toScreen(cells.place(cell)), view.width / 2)) continue;
+    const spot = cells.columns.x[cell] * 2 ** 24 + cells.columns.y[cell];
     atSpot.set(spot, [...(atSpot.get(spot) ?? []), cell]);
   }
   for (const sharing of atSpot.values()) {
@@ -101,8 +111,7 @@ function drawFrame(view, cells, frame, style) {
       path.lineTo(...view.toScreen(cells.place(one)));
     }
   };
-  const inView = [...places].filter(([, place]) => view.shows(place, view.width / 2));
-  for (const [cell, place] of inView) {
+  for (const [cell, place] of places) {
     tail(cell, place);
     if (!style.hasOutlines) continue;
     if (frame.outlines.has(cell)) view.trace(pathIn(solid, cell), frame.outlines.get(cell));
@@ -113,11 +122,12 @@ function drawFrame(view, cells, frame, style) {
     tail(cell, place);
     if (style.hasOutlines) ring(pathIn(dashed, cell), place);
   }
+  const lineWidth = places.size > CROWD ? 1 / window.devicePixelRatio : 1.4;
   for (const [paths, dashes] of [[solid, []], [dashed, [2, 3]]]) {
     pen.setLineDash(dashes);
-    for (const [strokeStyle, path] of paths) Object.assign(pen, { strokeStyle, lineWidth: 1.4 }).stroke(path);
+    for (const [strokeStyle, path] of paths) Object.assign(pen, { strokeStyle, lineWidth }).stroke(path);
   }
-  for (const [cell, [x, y]] of style.hasIds ? inView : []) {
+  for (const [cell, [x, y]] of style.hasIds ? places : []) {
     view.write(cells.columns.track[cell], [x + view.radius * 0.8, y - view.radius * 0.8], style.colourOf(cell));
   }
   return places;

@@ -204,16 +204,20 @@ class Player extends EventTarget {
 
   /* ---- After an edit, or a change of channels */
 
-  async refresh(cache) {
-    cache.clear();
+  async reloadPictures() {
+    this.pictures.clear();
     await this.show(this.wanted);
   }
 
   async patch(changed) {
+    this.rings.clear();
+    const loading = this.load(this.wanted); // the server works on that meanwhile
     this.cells.patch(changed);
-    this.picked = this.picked.filter((cell) => this.cells.exists(cell));
+    this.picked = this.picked.length > 1 ? [] : this.picked.filter((cell) => this.cells.exists(cell));
+    this.places = new Map();
+    await loading;
+    await this.show(this.wanted);
     this.tell("cells");
-    await this.refresh(this.rings);
   }
 }
 

@@ -42,7 +42,9 @@ class Queue {
       button.append(answer.text);
     }
     this.list();
-    await Promise.all([question && isFollowed && this.player.goTo(question.cell), this.drawStrip()]);
+    byId("strip").replaceChildren();
+    if (question && isFollowed) await this.player.goTo(question.cell);
+    this.drawn = this.drawStrip(); // the next edit need not wait for it
   }
 
   answerTo(key) {

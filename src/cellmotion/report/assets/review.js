@@ -59,11 +59,9 @@ class Review {
     try {
       const reply = await this.get("edit", { revision: this.status.revision, edit, places });
       made?.();
-      const { picked } = this.player;
-      if (picked.length > 1) this.player.pick([]);
-      const shown = this.player.patch(reply.patch);
+      await this.player.patch(reply.patch);
       this.say([`Saved: ${reply.did}`, ...reply.consequences].join("; ") + ".");
-      await Promise.all([shown, this.took(reply, isFollowed)]);
+      await this.took(reply, isFollowed);
     } catch (error) {
       if (error.isStale) await this.catchUp();
       this.say(error.message, true);
@@ -126,7 +124,7 @@ class Review {
       element(button, "kbd", { textContent: `⇧${key}` });
       button.append(label);
     }
-    const redraw = async () => { await player.refresh(player.pictures); await queue.drawStrip(); };
+    const redraw = async () => { await player.reloadPictures(); await queue.drawStrip(); };
     status.legend.forEach(([name, colour], k) => {
       const label = element(byId("legend"), "label"), box = element(label, "input", { type: "checkbox", checked: status.shown.includes(k) });
       box.style.accentColor = colour;

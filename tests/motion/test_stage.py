@@ -46,3 +46,19 @@ def test_drift_is_read_off_the_background(tmp_path, stage, debris):
     assert result.analysis.stage.shift[-1] == pytest.approx(np.multiply(stage, 15), abs=0.5)
     for analysis in result.analysis, cm.analyze(tmp_path / "tracks.csv"):
         assert analysis.per_track[["velocity_y", "velocity_x"]].median().tolist() == pytest.approx([0, 1.5], abs=0.12)
+
+
+@pytest.mark.parametrize("kind", ["random", "alternating"])
+def test_a_stage_that_shakes_in_every_frame_is_taken_out(kind):
+    table, errors = walks(), np.random.default_rng(0).normal(0, 2, (60, 2))
+    errors = errors if kind == "random" else np.outer((-1) ** np.arange(60), [1.5, 1])
+    shaken = table.assign(y=table.y + errors[table.frame, 0], x=table.x + errors[table.frame, 1])
+    plain, found = cm.analyze(table), cm.analyze(shaken)
+    assert (plain.stage.flags(), found.stage.shakes) == ([], True)
+    assert found.summary()["median_speed"] == pytest.approx(plain.summary()["median_speed"], rel=0.05)
+
+
+def test_noise_in_finding_still_cells_is_no_shaking_and_gives_no_exponent():
+    for seed in range(10):
+        analysis = cm.analyze(walks(D=1e-9, cells=8 + 10 * seed, frames=20, seed=seed))
+        assert (analysis.stage.moves, analysis.summary()["msd_exponent"]) == (False, None)

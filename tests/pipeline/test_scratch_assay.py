@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import tifffile
 from cultures import scratched_film
+from scipy import ndimage
 
 import cellmotion as cm
 from cellmotion.analyses.sheet import scratched_sheet
@@ -71,3 +72,51 @@ def test_real_scratches(data):
     assert wound.table.percent_closed.iloc[-1] > 80
     for name in "keratinocytes_phase", "stem_cells", "breast_cancer":
         assert scratched_sheet(cm.open_movie(data / "movies" / name)) is None
+
+
+def changed(image, change):
+    rng, image = np.random.default_rng(1), image.astype(float)
+    return {
+        "blurred": ndimage.gaussian_filter(image - 120, 1.5) + 120 + rng.normal(0, 2, image.shape),
+        "paler": 120 + (image - 120) * 0.45,
+        "dimmer": image * 0.5,
+        "brighter": image * 3 + 500,
+        "offset": image + 3000,
+        "noisier": image + rng.normal(0, 5, image.shape),
+    }[change]
+
+
+@pytest.mark.parametrize("change", ["blurred", "paler", "dimmer", "brighter", "offset", "noisier"])
+@pytest.mark.parametrize("which", [0, 1])
+def test_closure_does_not_follow_the_light_focus_or_noise_of_a_time_point(change, which):
+    images, areas = scratched_film(frames=2, speed=45, grain=2)
+    images = images.astype(float)
+    images[which] = changed(images[which], change)
+    assert sheet_in(images).wound.rates["percent_closed"] == pytest.approx(100 * (1 - areas[1] / areas[0]), abs=3)
+
+
+def test_a_fluorescent_sheet_that_bleaches():
+    images = scratched_film(noise=0, width=200)[0]
+    light = np.clip(images - ndimage.median_filter(images[0], (400, 1)) + 0.0, 0, None) * 8
+    images = np.random.default_rng(0).poisson(30 + light * np.geomspace(1, 0.2, 10)[:, None, None])
+    assert sheet_in(images).wound.rates["closure_rate"] == pytest.approx(10, rel=0.05)
+
+
+@pytest.mark.parametrize("fault", ["blank", "dark", "out of focus"])
+def test_a_spoiled_frame_is_named_and_left_out(fault, caplog):
+    images, noise = scratched_film()[0], np.random.default_rng(0).normal(0, 2, (400, 520))
+    images[4] = {"blank": 0, "dark": 10 + noise, "out of focus": ndimage.gaussian_filter(images[4], 5) + noise}[fault]
+    sheet = sheet_in(images)
+    assert sheet.wound.table.frame.tolist() == [0, 1, 2, 3, 5, 6, 7, 8, 9]
+    assert (sheet.wound.rates["closure_rate"], sheet.speed) == (pytest.approx(10, rel=0.03), pytest.approx(5, rel=0.03))
+    assert "Frame 4 of" in caplog.text
+
+
+@pytest.mark.parametrize("grain", [1.5, 3, 5])
+def test_unrelated_pictures_of_a_sheet_have_no_flow_and_a_closed_wound_no_area(grain):
+    widths = [220, 100, -60]
+    sheet = sheet_in(
+        np.array([scratched_film(frames=1, width=w, grain=grain, noise=1, seed=w + 60)[0][0] for w in widths])
+    )
+    assert len(sheet.flow) == 0
+    assert sheet.wound.table.percent_closed.tolist() == pytest.approx([0, 54.5, 100], abs=3)

@@ -1,5 +1,7 @@
 """Conditions that differ only in how they were filmed do not differ."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,3 +55,24 @@ def test_any_measure_of_a_movie_can_be_compared():
     assert result.label("diffusion") == "diffusion (µm²/h)"
     with pytest.raises(cm.InputError, match="no measure 'mood'"):
         cm.compare(design.set_axis(["file", "condition", "replicate"], axis=1), measures="mood")
+
+
+def test_cells_that_slow_down_and_swell_are_compared_over_the_same_time(caplog):
+    table = walks(frames=60, cells=30)
+    table[["y", "x"]] = (
+        (table.groupby("track")[["y", "x"]].diff().fillna(0).mul(0.97**table.frame, axis=0))
+        .groupby(table.track)
+        .cumsum()
+    )
+    table["area"] = 100.0 + table.frame
+    design = pd.DataFrame({"file": [table, table[table.frame < 20]], "condition": ["a", "b"], "replicate": 1})
+    effects = cm.compare(design, measures="speed,net_speed,area,median_speed", topology=False).effects
+    assert effects.difference.tolist() == pytest.approx([0] * 4, abs=1e-9)
+    assert "over their first 19 h" in caplog.text
+
+
+def test_counts_in_fields_of_different_sizes_are_not_compared(caplog):
+    files = [replace(cm.read_tracks(walks()), calibration=cm.Calibration(field=(side, side))) for side in (1000, 2000)]
+    design = pd.DataFrame({"file": files, "condition": ["a", "b"], "replicate": 1})
+    assert cm.compare(design, measures="count,speed", topology=False).effects.measure.tolist() == ["speed"]
+    assert "fields differ in size" in caplog.text

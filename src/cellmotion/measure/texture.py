@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,8 +12,12 @@ from cellmotion.measure.overlays import picture_in
 _LONGEST_SIDE = 900  # larger frames are binned
 _FINE, _COARSE, _WINDOW = 0.7, 5, 5  # a Gaussian's sigma, and the sides of two boxes, in binned pixels
 _BARE, _ROUGH = 0.06, 0.9  # quantiles of the roughness
-_ABOVE_BARE, _OF_ROUGH = 2.2, 0.08
-_CLEAR, _LAMP_CHANGE = 1.6, 0.25
+_ABOVE_BARE, _OF_ROUGH = 2.2, 0.06
+_CLEAR = 1.6  # thresholds
+_PATCH, _SMOOTHEST, _AS_SMOOTH = 15, 0.02, 1.4  # a side, a quantile, and a factor on it
+_EVERY = 7  # pixels, for a quantile
+_STRICTER, _MOST_SUNK = 1.4, 0.08  # a factor on the threshold, and a share of the view
+_STILL_SEEN = 0.6  # of the sheet's first area
 _LEAST_CONTRAST = 1.7
 _DARK, _DARK_MARGIN, _BLOCK = 0.35, 2, 8  # of the cells' brightness; blocks; pixels
 _LEAST_DARK, _MOVED = 0.005, 0.05
@@ -59,19 +63,54 @@ def _roughness(image: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class Levels:
+    """Of a frame's roughness."""
+
+    bare: float
+    rough: float
+    """That of its rougher cells."""
+    threshold: float
+
+    @classmethod
+    def between(cls, bare: float, rough: float, least_rough: float = np.inf) -> Levels:
+        """A sheet gets rougher as it crowds, and the flat cells at its front do not: `least_rough` is an early one."""
+        return cls(bare, rough, min(max(_ABOVE_BARE * bare, _OF_ROUGH * min(rough, least_rough)), (bare + rough) / 2))
+
+    def cells(self, roughness: np.ndarray, lit: np.ndarray) -> np.ndarray:
+        from scipy import ndimage
+
+        pieces, count = ndimage.label(roughness > self.threshold)
+        is_clear = roughness > min(_CLEAR * self.threshold, self.rough)
+        is_cell = np.bincount(pieces[is_clear], minlength=count + 1) > _WINDOW**2
+        # Smooth patches within cells are closed. A sheet's roughness spills over its edge, and that is taken back.
+        spill = (_WINDOW + _COARSE) / 2 * (0.5 - (self.threshold - self.bare) / (self.rough - self.bare))
+        closed = ndimage.maximum_filter(is_cell[pieces] | ~lit, _WINDOW)
+        return np.asarray(ndimage.minimum_filter(closed, _WINDOW + 2 * max(round(spill), 0)) & lit)
+
+
+@dataclass(frozen=True)
+class Cover:
+    """Which pixels of a frame cells cover."""
+
+    mask: np.ndarray
+    contrast: float
+    """How many times rougher than the threshold its rougher cells are. It is 0 if the mask cannot be trusted."""
+
+
+@dataclass(frozen=True)
 class Texture:
-    """Learned from the frame with the most bare ground."""
+    """The early frame that shows bare ground best.
+
+    Light, focus and noise change between frames, so each is judged by its own bare ground and its own cells.
+    """
 
     lit: np.ndarray
     """The pixels in view."""
-    threshold: float
-    """Of the roughness, at the brightness `level`."""
-    clear: float
-    """A rough patch is a cell only if some of it is so many times rougher than that."""
-    level: float
-    """0 if bare ground is dark, so that brightness does not follow the lamp alone."""
-    spill: int
-    """The pixels by which a sheet's roughness passes the threshold beyond its edge."""
+    sheet: np.ndarray
+    least_area: int
+    """That cells cover in an early frame."""
+    levels: Levels
+    grain: tuple[float, float]
 
     @classmethod
     def of(cls, images: list[np.ndarray]) -> Texture | None:
@@ -80,30 +119,53 @@ class Texture:
             return None
         found = []
         for image in images[:2]:
-            roughness = _roughness(image)[lit]
-            bare, rough = np.quantile(roughness, [_BARE, _ROUGH])
-            found.append((rough / (bare + 1e-30), bare, rough, roughness, image[lit]))
-        contrast, bare, rough, roughness, values = max(found, key=lambda one: one[0])
-        if contrast < _LEAST_CONTRAST:
+            roughness = _roughness(image)
+            bare, rough = np.quantile(roughness[lit], [_BARE, _ROUGH])
+            if rough > _LEAST_CONTRAST * bare:
+                levels = Levels.between(_smoothest(roughness, lit), rough)
+                found.append((rough / (bare + 1e-30), levels, levels.cells(roughness, lit), image))
+        if not found:
             return None
-        bare = np.median(roughness[roughness <= 1.6 * bare])
-        threshold = float(min(max(_ABOVE_BARE * bare, _OF_ROUGH * rough), (bare + rough) / 2))
-        is_lit = np.median(values[roughness <= threshold]) > _DARK * np.median(values[roughness > threshold])
-        spill = (_WINDOW + _COARSE) / 2 * (0.5 - (threshold - bare) / (rough - bare))
-        return cls(
-            lit, threshold, min(_CLEAR, rough / threshold), float(np.median(values)) * is_lit, max(round(spill), 0)
-        )
+        _, levels, sheet, image = max(found, key=lambda one: one[0])
+        least_area = min(int(one[2].sum()) for one in found)
+        return cls(lit, sheet, least_area, levels, _grain(image, lit, sheet)) if sheet.any() else None
 
-    def covered(self, image: np.ndarray) -> np.ndarray:
-        from scipy import ndimage
+    def cover(self, image: np.ndarray) -> Cover:
+        roughness, first = _roughness(image), self.levels
+        # Once no ground is bare, the smoothest place is a flat cell. Ground gets rougher only with the noise.
+        (anywhere, in_sheet), now = self.grain, np.array(_grain(image, self.lit, self.sheet))
+        added_variance = (now**2 - [anywhere**2, in_sheet**2]).min().clip(0)
+        bare = min(_smoothest(roughness, self.lit), first.bare * np.sqrt(1 + added_variance / (anywhere**2 + 1e-30)))
+        rough = float(np.quantile(roughness[self.lit][::_EVERY], _ROUGH))
+        if not rough > _LEAST_CONTRAST * bare:
+            return Cover(np.zeros_like(self.lit), 0)
+        levels = Levels.between(bare, rough, first.rough)
+        mask, contrast = levels.cells(roughness, self.lit), float(rough / levels.threshold)
+        is_trusted = mask.sum() > _STILL_SEEN * self.least_area
+        if (duller := first.rough / first.threshold / contrast) > _STRICTER:
+            # Flat cells may have sunk below the threshold: about as many as a like rise would take from the rest.
+            stricter = replace(levels, threshold=min(_STRICTER * levels.threshold, (levels.threshold + rough) / 2))
+            sinking = (mask.sum() - stricter.cells(roughness, self.lit).sum()) / self.lit.sum()
+            is_trusted &= sinking * np.log(duller) / np.log(_STRICTER) < _MOST_SUNK
+        return Cover(mask, contrast * bool(is_trusted))
 
-        lamp = np.median(image[::4, ::4][self.lit[::4, ::4]]) / self.level if self.level else 1
-        relative = _roughness(image) / (self.threshold * (lamp if abs(lamp - 1) > _LAMP_CHANGE else 1))
-        pieces, count = ndimage.label(relative > 1)
-        is_cell = np.bincount(pieces[relative > self.clear], minlength=count + 1) > _WINDOW**2
-        # Smooth patches within cells are closed, and the spill is then taken back.
-        closed = ndimage.maximum_filter(is_cell[pieces] | ~self.lit, _WINDOW)
-        return np.asarray(ndimage.minimum_filter(closed, _WINDOW + 2 * self.spill) & self.lit)
+
+def _grain(image: np.ndarray, lit: np.ndarray, sheet: np.ndarray) -> tuple[float, float]:
+    """The noise of single pixels, from the quietest patches in view, and those of the sheet."""
+    from scipy import ndimage
+
+    patches = ndimage.uniform_filter(np.abs(ndimage.laplace(image)), _PATCH)
+    anywhere, in_sheet = (float(np.quantile(patches[where][::_EVERY], _SMOOTHEST)) for where in (lit, sheet))
+    return anywhere, in_sheet
+
+
+def _smoothest(roughness: np.ndarray, lit: np.ndarray) -> float:
+    """The usual roughness in the smoothest patches."""
+    from scipy import ndimage
+
+    patches = ndimage.uniform_filter(roughness, _PATCH)[lit][::_EVERY]
+    is_smooth = patches <= _AS_SMOOTH * max(np.quantile(patches, _SMOOTHEST), 0) + 1e-30
+    return float(np.median(roughness[lit][::_EVERY][is_smooth]))
 
 
 def lit_part(images: list[np.ndarray]) -> np.ndarray:

@@ -27,6 +27,7 @@ _REJECTED_AT, _TOLERATED = 0.01, 0.03
 """A law does not fit if chance gives its misfit that seldom, and it misses the MSD at some lag by that share."""
 _SHARED_AT, _SHARED_PART = 0.001, 0.03
 """The same for a shared velocity, and its part in the MSD at the last lag."""
+_RISES = 1.2
 _FAR_BETTER = 0.25  # of the sum of squares, for a law with a further parameter
 
 
@@ -56,6 +57,8 @@ class MsdFit(Displayed):
     def determined(self, name: str) -> float | None:
         """The estimate; None if the law does not fit, or the interval spans over tenfold (the exponent's, over 1)."""
         if not self.fits or name not in self.estimate:
+            return None
+        if name == "alpha" and self.fitted[-1] < _RISES * self.fitted[0]:  # a flat curve is all noise floor
             return None
         low, high = self.interval[name]
         return None if (high - low > 1 if name == "alpha" else high > 10 * low) else self.estimate[name]

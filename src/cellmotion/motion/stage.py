@@ -20,6 +20,8 @@ _AROUND = 7  # frames whose median is the motion that cells truly share
 _STEPS, _SPREADS = 1.5, 6.0
 """A jump is longer than so many of a cell's own steps, and so many times the usual change of the shared step."""
 _AGREEING = 0.75  # of the cells
+_UNDONE, _SHAKE, _BEYOND_NOISE = 0.2, 0.2, 4.0  # a correlation; of a cell's own step; and variances of a mean
+_SMOOTH = 11  # frames over which shared motion is the cells' own when the stage shakes
 
 
 def stage_setting() -> Any:
@@ -35,6 +37,8 @@ class Stage:
     """(frames, axes), in the length unit."""
     jumps: list[int] = field(default_factory=list)
     """The frames into which it jumped."""
+    shakes: bool = False
+    """Whether it comes back to a slightly different place in every frame."""
 
     @classmethod
     def still(cls, ndim: int) -> Stage:
@@ -73,14 +77,21 @@ class Stage:
             is_jump[k] = len(members[k]) >= _FEWEST_CELLS and np.mean(own_step[members[k]] < size[k]) >= _AGREEING
         jumps = frames[is_jump]
         shift = np.cumsum(np.r_[0 * excess[:1], excess[is_jump]], axis=0)
-        return cls(np.r_[frames[0] - 1, jumps], shift, jumps.tolist())
+        stage = cls(np.r_[frames[0] - 1, jumps], shift, jumps.tolist())
+        # The mean, since the median of two sheets that run against each other flips between them.
+        mean, cells = np.array([moves[own].mean(axis=0) for own in members]), np.median([len(own) for own in members])
+        spread = np.sqrt(np.mean(norms(moves - mean[np.searchsorted(frames, into)]) ** 2))
+        shake = _shake(mean - excess * is_jump[:, None], span, float(spread), float(cells))
+        return stage if shake is None else stage + cls(np.r_[frames[0] - 1, frames], shake, shakes=True)
 
     def at(self, frames: np.ndarray) -> np.ndarray:
         return self.shift[(np.searchsorted(self.frames, frames, "right") - 1).clip(0)]
 
     def __add__(self, other: Stage) -> Stage:
         frames = np.union1d(self.frames, other.frames)
-        return Stage(frames, self.at(frames) + other.at(frames), sorted({*self.jumps, *other.jumps}))
+        return Stage(
+            frames, self.at(frames) + other.at(frames), sorted({*self.jumps, *other.jumps}), self.shakes or other.shakes
+        )
 
     @property
     def moves(self) -> bool:
@@ -101,13 +112,34 @@ class Stage:
         return replace(tracks, measured={**tracks.measured, **measured}, column_types={**tracks.column_types, **types})
 
     def flags(self) -> list[str]:
-        return [f"the stage jumps into frame {some(self.jumps)}, which is taken out of every measure"] * bool(
-            self.jumps
-        )
+        found = [f"jumps into frame {some(self.jumps)}"] * bool(self.jumps) + [
+            "shakes from frame to frame"
+        ] * self.shakes
+        return [f"the stage {one}, which is taken out of every measure" for one in found]
 
     def mention(self, movie: str | None) -> None:
         for flag in self.flags():
             notify(f"In {movie or 'these tracks'}, {flag}.")
+
+
+def _shake(shared: np.ndarray, span: np.ndarray, own_step: float, cells: float) -> np.ndarray | None:
+    """The stage's error in each frame, if the step that cells share keeps undoing the last one.
+
+    An independent error in each position gives successive steps a covariance of minus its variance. So does the noise
+    of finding cells, but little of that is left in the mean of many.
+    """
+    from scipy.signal import savgol_filter
+
+    if len(shared) < _AROUND + 2 or cells < _FEWEST_CELLS:
+        return None
+    centred = shared - span * shared.sum(axis=0) / span.sum()
+    variance = -np.mean(np.sum(centred[1:] * centred[:-1], axis=1))
+    is_undone = variance > _UNDONE * np.mean(np.sum(centred**2, axis=1))
+    if not is_undone or variance < own_step**2 * max(_SHAKE**2, _BEYOND_NOISE / cells):
+        return None
+    path = np.cumsum(np.r_[0 * centred[:1], centred], axis=0)
+    error = path - savgol_filter(path, min(_SMOOTH, (len(path) - 1) | 1), 1, axis=0)
+    return np.asarray(error - error[0])
 
 
 def steadied(tracks: Tracks) -> Tracks:

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from cellmotion.core.calibration import Calibration
 from cellmotion.core.columns import Column
 from cellmotion.core.display import Displayed
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _DEFAULT_OF_WOUNDS = WOUND_MEASURES[:2]
+_GROW_WITH_TRACKS = ("path", "displacement")
+_ALIKE = 1.05
 _CONTROLS = ("control", "ctrl", "ctl", "untreated", "vehicle", "dmso", "wild type", "wildtype", "wt")
 
 
@@ -158,9 +162,16 @@ class Comparer(Settings):
         import pandas as pd
 
         measures = self.measures or (*WINDOW_MEASURES, *_DEFAULT_OF_WOUNDS)
-        measurer = Measurer(window, min(sample.duration for sample in samples), self.min_points)
+        durations = pd.Series([one.duration for one in samples], [one.condition for one in samples])
+        usual = durations.groupby(level=0).median()
+        measurer = Measurer(window, durations.min(), usual.min(), self.min_points)
+        if usual.max() > _ALIKE * usual.min():
+            unit = samples[0].tracks.calibration.time_label
+            notify(
+                f"The movies of some conditions are longer, so all are compared over their first {usual.min():g} {unit}."
+            )
         tables = ordered_map(lambda sample: measurer.values(sample, measures), samples, workers)
-        values = pd.concat(progress(tables, "Measuring", len(samples)), ignore_index=True)
+        values = _unconfounded(pd.concat(progress(tables, "Measuring", len(samples)), ignore_index=True), samples)
         asked, values = values["measure"].unique(), values.dropna(subset="value")
         for measure in asked:
             lacking = len(samples) - values.loc[values["measure"] == measure, "movie"].nunique()
@@ -169,6 +180,17 @@ class Comparer(Settings):
             elif lacking and (self.measures or lacking < len(samples)):
                 notify(f"{lacking} of the {len(samples)} movies give no {measure}: {_why_not(measure)}.")
         return values
+
+
+def _unconfounded(values: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:
+    measures = set(values["measure"])
+    for name in measures.intersection(_GROW_WITH_TRACKS):
+        notify(f"A track's {name} grows with its length, and so follows whatever ends tracks. net_speed does not.")
+    areas = [np.prod(field) for sample in samples if (field := sample.tracks.calibration.field)]
+    if "count" in measures and areas and max(areas) > _ALIKE * min(areas):
+        notify("The movies' fields differ in size, so counts are not compared. Crop them alike.")
+        return values[values["measure"] != "count"]
+    return values
 
 
 def _why_not(measure: str) -> str:

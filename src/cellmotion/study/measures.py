@@ -12,6 +12,8 @@ import numpy as np
 from cellmotion.analyses.base import AnalysisContext
 from cellmotion.analyses.registry import ANALYSES
 from cellmotion.core.errors import InputError
+from cellmotion.core.tracks import Tracks
+from cellmotion.core.vectors import weighted_median
 from cellmotion.motion.per_track import per_track
 from cellmotion.motion.windows import windowed
 from cellmotion.motion.wound.closure import closure
@@ -41,20 +43,22 @@ class Measurer:
 
     window: int
     duration: float
+    usual_duration: float
+    """That of the usual movie, in the condition whose movies are shortest. Tracks are measured up to it."""
     min_points: int
 
     def values(self, sample: Sample, measures: Sequence[str]) -> pd.DataFrame:
         """With `track`, `measure`, `value` and `weight`. A movie's own measures have no track."""
         import pandas as pd
 
-        tracks = long_tracks(sample.tracks, self.min_points)
+        tracks = long_tracks(_until(sample.tracks, self.usual_duration), self.min_points)
         of_tracks, parts = windowed(tracks, self.window), []
         if set(measures) - {*of_tracks, *WOUND_MEASURES}:
             cells = per_track(tracks).select_dtypes(["number", "bool"]).drop(columns="track").astype(float)
             # A mean over rows counts by its rows.
             weights = {name: cells["points"] if name.startswith("mean_") else np.ones(len(cells)) for name in cells}
             of_tracks = {name: (np.asarray(cells[name]), np.asarray(weights[name])) for name in cells} | of_tracks
-        of_movie: dict[str, Any] = {}
+        of_movie: dict[str, Any] = {f"median_{name}": _median(*of_tracks[name]) for name in ("speed", "straightness")}
         summaries = self._summaries(sample)
         for asked in measures:
             name = _SHORT_NAMES.get(asked.lower(), asked).removeprefix("wound_")
@@ -66,7 +70,7 @@ class Measurer:
             if name in WOUND_MEASURES and name not in of_movie:
                 of_movie |= dict.fromkeys(WOUND_MEASURES) | self._of_the_wound(sample)
             while name not in of_movie and (summary := next(summaries, None)) is not None:
-                of_movie |= summary
+                of_movie = summary | of_movie
             if name not in of_movie and len(tracks):
                 usable = dict.fromkeys([*of_tracks, *of_movie, *WOUND_MEASURES])
                 raise InputError(f"{sample.name} has no measure '{asked}'. Choose from: {', '.join(usable)}.")
@@ -79,7 +83,7 @@ class Measurer:
         for kind in ANALYSES if len(sample.tracks) else ():
             tracks = sample.tracks
             if kind.name in ("kinematics", "shapes"):  # counts and sizes change as a culture grows
-                tracks = tracks.take(tracks.times - tracks.times.min() <= self.duration * _ROUNDING)
+                tracks = _until(tracks, self.duration)
             unit, seen = kind(), tracks.observed()
             if kind.name != "wound" and unit.applies(seen) and (found := unit.run(seen, AnalysisContext(tracks))):
                 yield {name: v for name, v in found.summary.items() if isinstance(v, Real | None) and name != "msd_law"}
@@ -98,3 +102,12 @@ class Measurer:
         }
         rates = closure(table[elapsed <= max(self.duration * _ROUNDING, elapsed.iloc[:2].max())])
         return rates | at_the_end | {"half_closure_time": closure(table)["half_closure_time"]}
+
+
+def _until(tracks: Tracks, duration: float) -> Tracks:
+    is_early = tracks.times - tracks.times.min(initial=np.inf) <= duration * _ROUNDING
+    return tracks if is_early.all() else tracks.take(is_early)
+
+
+def _median(values: np.ndarray, weights: np.ndarray) -> float:
+    return weighted_median(values[weights > 0], weights[weights > 0]) if (weights > 0).any() else np.nan

@@ -24,7 +24,7 @@ class Specimen:
     count: int
 
     @classmethod
-    def of(cls, name: str, image: np.ndarray, labels: np.ndarray) -> "Specimen":
+    def of(cls, name: str, image: np.ndarray, labels: np.ndarray) -> Specimen:
         image = image.astype(np.float32) - np.float32(np.median(image[labels <= 0]))
         # Weighted by width, as the detector's own estimate is, so that fragments do not set the scale.
         widths = ball_width(np.bincount(labels[labels > 0]))

@@ -3,6 +3,7 @@
 import logging
 import pickle
 import uuid
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -143,17 +144,14 @@ def test_a_composite_keeps_its_colours_and_gets_a_legend(tmp_path):
     assert player_data(tracks, movie)["legend"] == [("G1", "#ff0000"), ("S", "#00ff00")]
 
 
-@pytest.mark.parametrize("compression", ["uncompressed:", "zstd0:ExplicitLevel=1", "zstd1:PreProcess=HiLoByteUnpack"])
-@pytest.mark.parametrize(("samples", "dtype"), [(1, np.uint16), (3, np.uint8), (3, np.uint16)])
-def test_czi_as_zeiss_writes_it(tmp_path, monkeypatch, compression, samples, dtype):
-    czi = pytest.importorskip("pylibCZIrw.czi")
-    monkeypatch.setattr(czi.CziWriter, "_create_plane", staticmethod(lambda plane, scene: plane | {"S": scene}))
-    array = noise(2, 3, 16, 24, samples, dtype=dtype) * dtype(1 if dtype is np.uint8 else 250)
-    with czi.create_czi(str(tmp_path / "a.czi"), compression_options=compression) as file:
-        for phase, t in np.ndindex(2, 3):
-            file.write(np.ascontiguousarray(array[phase, t, ..., ::-1]), plane={"T": t, "C": 0, "Z": 0, "H": phase})
-    found = cm.inspect(tmp_path / "a.czi").movies
-    assert list(found) == ["a.czi phase 0", "a.czi phase 1"]
+@pytest.mark.parametrize("compression", ["plain", "zstd0", "zstd1"])
+@pytest.mark.parametrize(("samples", "dtype"), [(1, "uint16"), (3, "uint8"), (3, "uint16")])
+def test_czi_as_zeiss_writes_it(compression, samples, dtype):
+    """The files are from tools/write_czi.py."""
+    array = (np.arange(2 * 3 * 6 * 8 * samples) * 251).astype(dtype).reshape(2, 3, 6, 8, samples)
+    path = Path(__file__).parent / "czi" / f"{compression}-{samples}-{dtype}.czi"
+    found = cm.inspect(path).movies
+    assert list(found) == [f"{path.name} phase 0", f"{path.name} phase 1"]
     assert np.array_equal([pixels(movie) for movie in found.values()], np.moveaxis(array, -1, 2))
 
 

@@ -4,8 +4,6 @@ That tells it from a motion which the cells share. Scratches, debris and the gra
 arrangement for hours, across the whole field, which missed cells do not.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from cellmotion.core.movie import Movie

@@ -1,7 +1,5 @@
 """A scratch in a sheet of cells, from the pixels alone."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One movie of an experiment, as a task that carries paths and settings."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path

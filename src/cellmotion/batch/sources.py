@@ -1,7 +1,5 @@
 """What `run` was given, as a list of movies."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import count

@@ -1,9 +1,7 @@
 """The kinds of argument that the public functions take, for type checkers."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import numpy as np
@@ -16,11 +14,11 @@ if TYPE_CHECKING:
     from cellmotion.core.settings import Settings
     from cellmotion.core.tracks import Tracks
 
-MovieLike: TypeAlias = "PathLike | Movie | Labels | np.ndarray | Sequence[PathLike] | Sequence[np.ndarray]"
-TableLike: TypeAlias = "PathLike | pd.DataFrame"
-TracksLike: TypeAlias = "TableLike | Tracks"
-PointsLike: TypeAlias = "TracksLike | Detections"
-SettingsLike: TypeAlias = "PathLike | Settings | None"
-NumbersLike: TypeAlias = "float | str | Sequence[float] | np.ndarray"
-SlicesLike: TypeAlias = "int | str | slice | range | Sequence[int] | Sequence[slice] | Sequence[Sequence[int]]"
-RangesLike: TypeAlias = "str | Sequence[str] | Mapping[str, Any]"
+type MovieLike = PathLike | Movie | Labels | np.ndarray | Sequence[PathLike] | Sequence[np.ndarray]
+type TableLike = PathLike | pd.DataFrame
+type TracksLike = TableLike | Tracks
+type PointsLike = TracksLike | Detections
+type SettingsLike = PathLike | Settings | None
+type NumbersLike = float | str | Sequence[float] | np.ndarray
+type SlicesLike = int | str | slice | range | Sequence[int] | Sequence[slice] | Sequence[Sequence[int]]
+type RangesLike = str | Sequence[str] | Mapping[str, Any]

@@ -1,7 +1,5 @@
 """How large a pixel is, how long a frame, and what was in view."""
 
-from __future__ import annotations
-
 import dataclasses
 from dataclasses import dataclass, replace
 

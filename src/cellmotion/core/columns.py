@@ -1,7 +1,5 @@
 """What a measured column holds. That is settled once, where the column is made or read, and then travels with it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass

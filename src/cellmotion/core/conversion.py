@@ -1,9 +1,6 @@
 """Rows in other units. Each measured column follows by its dimension."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +10,6 @@ from cellmotion.core.columns import Column
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.notices import notify
 from cellmotion.core.rows import AXES, Rows
-
-R = TypeVar("R", bound=Rows)
 
 
 def column_factor(column: Column, lengths: np.ndarray, time: float = 1.0) -> float:
@@ -30,7 +25,7 @@ def column_factor(column: Column, lengths: np.ndarray, time: float = 1.0) -> flo
     return float(factors.get(column.dimension, 1.0))
 
 
-def _scaled(rows: R, lengths: np.ndarray, time: float) -> R:
+def _scaled[R: Rows](rows: R, lengths: np.ndarray, time: float) -> R:
     factors = {name: column_factor(rows.column_types[name], lengths, time) for name in rows.numeric()}
     measured = {name: v if factors.get(name, 1) == 1 else v * factors[name] for name, v in rows.measured.items()}
     if np.ptp(lengths) > 0 and (shapes := rows.with_role("shape")):
@@ -42,7 +37,7 @@ def _scaled(rows: R, lengths: np.ndarray, time: float) -> R:
     return replace(rows, position=rows.position * lengths, measured=measured)
 
 
-def in_units(rows: R, length_unit: str, time_unit: str) -> R:
+def in_units[R: Rows](rows: R, length_unit: str, time_unit: str) -> R:
     calibration = rows.calibration
     length, time = units.factor(calibration.length_unit, length_unit), units.factor(calibration.time_unit, time_unit)
     if length == time == 1:
@@ -54,7 +49,7 @@ def in_units(rows: R, length_unit: str, time_unit: str) -> R:
     return replace(_scaled(rows, lengths, time), time=times, calibration=calibration)
 
 
-def calibrated(rows: R, given: CalibrationSettings, keep_units: bool = False) -> R:
+def calibrated[R: Rows](rows: R, given: CalibrationSettings, keep_units: bool = False) -> R:
     """With the calibration that the user gave. With `keep_units`, only where the rows have none."""
     before = rows.calibration
     spacing, in_pixels = given.spacing(rows.ndim), before.length_unit == units.PIXEL

@@ -26,7 +26,7 @@ def reading(what: object, remedy: str = "Copy or export it again.") -> Iterator[
     """Blame a failure of a third-party decoder on the file, whatever the decoder raises."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:200] or type(error).__name__

@@ -8,12 +8,9 @@ from contextlib import nullcontext
 from contextvars import ContextVar, copy_context
 from numbers import Integral
 from threading import Event
-from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from cellmotion.core.errors import InputError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @runtime_checkable
@@ -21,7 +18,7 @@ class DaskClient(Protocol):
     def get_executor(self, **options: Any) -> Executor: ...
 
 
-Workers: TypeAlias = int | Executor | DaskClient | None
+type Workers = int | Executor | DaskClient | None
 """A number of threads, an executor, a Dask client, or None for a thread per available core."""
 
 _MOST_DEFAULT_THREADS = 8  # each holds a frame or two, so memory grows with their number
@@ -51,7 +48,7 @@ def is_remote(workers: Workers) -> bool:
     return isinstance(workers, Executor | DaskClient) and not isinstance(workers, ThreadPoolExecutor)
 
 
-def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: Workers) -> Iterator[R]:
+def ordered_map[T, R](function: Callable[[T], R], items: Iterable[T], workers: Workers) -> Iterator[R]:
     """Results in the order of `items`, from threads of this process, with only a few tasks ahead.
 
     For work that shares large arrays, which would take longer to send to another process than to work on.
@@ -74,7 +71,7 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: Workers
             abandoned.set()
 
 
-def distributed_map(
+def distributed_map[T, R](
     function: Callable[[T], R],
     items: Iterable[T],
     workers: Workers,
@@ -100,7 +97,7 @@ def distributed_map(
         yield from map(cloudpickle.loads, _drain(sent, ahead, lost))
 
 
-def _in_this_context(function: Callable[[T], R]) -> Callable[[T], R]:
+def _in_this_context[T, R](function: Callable[[T], R]) -> Callable[[T], R]:
     context = copy_context()
     return lambda item: context.run(function, item)
 
@@ -111,7 +108,7 @@ def _call_pickled(function: bytes, item: bytes) -> bytes:
     return bytes(cloudpickle.dumps(cloudpickle.loads(function)(cloudpickle.loads(item))))
 
 
-def _while_wanted(items: Iterable[T]) -> Iterator[T]:
+def _while_wanted[T](items: Iterable[T]) -> Iterator[T]:
     """Stops the maps inside an abandoned task, so that an interrupt need not wait for a whole movie."""
     for item in items:
         if any(event.is_set() for event in _abandoned.get()):
@@ -119,7 +116,7 @@ def _while_wanted(items: Iterable[T]) -> Iterator[T]:
         yield item
 
 
-def _drain(
+def _drain[T, R](
     tasks: Iterator[tuple[T, Future[R]]], ahead: int, if_lost: Callable[[T, Exception], R] | None = None
 ) -> Iterator[R]:
     pending: deque[tuple[T, Future[R]]] = deque()

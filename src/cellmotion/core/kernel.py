@@ -3,9 +3,8 @@
 import functools
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar, cast, overload
+from typing import Any, cast, overload
 
-F = TypeVar("F", bound=Callable[..., Any])
 _wrapping = threading.RLock()
 
 
@@ -39,9 +38,9 @@ class Kernel:
 
 
 @overload
-def kernel(function: F, /) -> F: ...
+def kernel[F: Callable[..., Any]](function: F, /) -> F: ...
 @overload
-def kernel(*, fastmath: bool) -> Callable[[F], F]: ...
+def kernel[F: Callable[..., Any]](*, fastmath: bool) -> Callable[[F], F]: ...
 def kernel(function: Any = None, /, *, fastmath: bool = False) -> Any:
     """Compile lazily, release the GIL, and cache where a folder is writable.
 

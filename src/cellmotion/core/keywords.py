@@ -16,7 +16,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic.fields import FieldInfo
 
@@ -24,8 +24,6 @@ from cellmotion.core.errors import InputError
 from cellmotion.core.paths import is_input
 from cellmotion.core.registry import Registry
 from cellmotion.core.settings import Algorithm, Settings
-
-S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ def keywords_of(kind: type[Settings], plug_ins: bool = True) -> Iterator[Keyword
             yield from (Keyword(own, its, member, choice) for own, its in member.model_fields.items())
 
 
-def from_keywords(kind: type[S], keywords: Mapping[str, Any]) -> S:
+def from_keywords[S: Settings](kind: type[S], keywords: Mapping[str, Any]) -> S:
     """Nested settings. A keyword that is None counts as not given, and one that nothing takes is refused."""
     settings = among(kind, keywords)
     owners: dict[str, list[Settings]] = {}
@@ -87,7 +85,7 @@ def from_keywords(kind: type[S], keywords: Mapping[str, Any]) -> S:
     return settings
 
 
-def among(kind: type[S], keywords: Mapping[str, Any]) -> S:
+def among[S: Settings](kind: type[S], keywords: Mapping[str, Any]) -> S:
     """Nested settings from those keywords that are theirs. The others are ignored."""
     values: dict[str, Any] = {}
     for name, field in kind.model_fields.items():

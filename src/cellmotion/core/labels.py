@@ -1,7 +1,5 @@
 """The outlines of a movie's cells, as label images that are read one frame at a time."""
 
-from __future__ import annotations
-
 import operator
 import tempfile
 import threading

@@ -1,7 +1,5 @@
 """Candidate links between detections."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

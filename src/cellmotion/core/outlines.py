@@ -1,7 +1,5 @@
 """The outlines in a label image as polygons that run along the pixels' edges, and so enclose exactly those pixels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

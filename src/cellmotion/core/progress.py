@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from cellmotion.core.notices import holding, is_muted
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-T = TypeVar("T")
 _display: ContextVar[Progress | None] = ContextVar("display", default=None)
 
 
@@ -34,7 +33,7 @@ def show_progress() -> Iterator[None]:
         yield
 
 
-def progress(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+def progress[T](items: Iterable[T], label: str, total: int) -> Iterator[T]:
     """Pass `items` through, advancing a bar."""
     display = _display.get()
     if display is None or is_muted():

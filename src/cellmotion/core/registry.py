@@ -5,16 +5,13 @@ import inspect
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, TypeVar, cast
+from typing import cast
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.settings import Algorithm
 
-A = TypeVar("A", bound=Algorithm)
-C = TypeVar("C", bound=type)
 
-
-class Registry(Generic[A]):
+class Registry[A: Algorithm]:
     """A package adds to it with an entry point in the group `entry_points`, which is read on first use."""
 
     def __init__(self, kind: str, base: type[A], entry_points: str, *built_in: type[A]) -> None:
@@ -23,7 +20,7 @@ class Registry(Generic[A]):
         self._broken: dict[str, str] | None = None
         self._loading = threading.RLock()
 
-    def register(self, member: C) -> C:
+    def register[C: type](self, member: C) -> C:
         """Make a class known under its `name`, for this process. Use it as a decorator."""
         if not (isinstance(member, type) and issubclass(member, self.base) and hasattr(member, "name")):
             raise InputError(f"A {self.kind} is a subclass of {self.base.__name__} with a name, such as 'mine'.")
@@ -83,5 +80,5 @@ def code_version(algorithm: Algorithm) -> str | None:
         return ""
     try:
         return hashlib.sha256(Path(inspect.getfile(type(algorithm))).read_bytes()).hexdigest()
-    except (OSError, TypeError):
+    except OSError, TypeError:
         return None

@@ -1,7 +1,5 @@
 """Giving the outlines of tracked cells new values."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A label image as runs of equal pixels along x. There are far fewer runs than pixels, so sums over them are quick."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -33,7 +33,7 @@ def setting(default: Any, description: str, *, search: tuple[float, float] | Non
     return Field(default, description=description, json_schema_extra=extra, **limits)
 
 
-def group(kind: "type[Settings]") -> Any:
+def group(kind: type[Settings]) -> Any:
     """A field that holds nested settings."""
     return Field(default_factory=kind)
 

@@ -2,12 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
 
 from cellmotion.core.keywords import Keyword, keywords_of, marker
 from cellmotion.core.settings import Algorithm, Settings, accepted_types, described, parameter_doc
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _SHARED = {
     "settings": (
@@ -58,7 +55,9 @@ def help_text(owners: list[Keyword], plug_ins: bool = False) -> str:
     return " ".join(parts)
 
 
-def takes(kind: type[Settings], open_ended: bool = False, without: tuple[str, ...] = ()) -> Callable[[F], F]:
+def takes[F: Callable[..., Any]](
+    kind: type[Settings], open_ended: bool = False, without: tuple[str, ...] = ()
+) -> Callable[[F], F]:
     """The docstring's Parameters section is continued, and must be followed by Returns.
 
     An `open_ended` function keeps its `**options`, for the parameters of a user's own model.

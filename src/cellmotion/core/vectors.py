@@ -1,7 +1,5 @@
 """Arithmetic on rows of vectors."""
 
-from __future__ import annotations
-
 import numpy as np
 
 

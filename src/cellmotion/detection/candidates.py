@@ -1,7 +1,5 @@
 """What a network sees in a prepared image: every candidate cell, with the probability that it is one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

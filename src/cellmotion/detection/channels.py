@@ -1,7 +1,5 @@
 """Which channels of a movie to look for cells in."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

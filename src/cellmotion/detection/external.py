@@ -1,7 +1,5 @@
 """Cellpose and StarDist as detectors, for those who have them installed. Each downloads its own weights."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import threading

@@ -1,7 +1,5 @@
 """Which neighbouring regions are parts of one cell. A long or lobed cell can have two peaks, and so two regions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

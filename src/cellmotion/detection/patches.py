@@ -1,7 +1,5 @@
 """Which pixels of a segmentation are one cell, where its values do not say."""
 
-from __future__ import annotations
-
 from itertools import permutations
 
 import numpy as np
@@ -65,7 +63,7 @@ def with_distant_pieces_apart(runs: Runs, values: np.ndarray) -> np.ndarray:
     labels, free = runs.painted(values), int(values.max(initial=0)) + 1
     low, high = runs.boxes if len(runs) else (np.zeros(0), np.zeros(0))
     for k in filter(values.__getitem__, _maybe_in_pieces(runs)):
-        box = tuple(map(slice, low[k], high[k] + 1))
+        box = tuple(map(slice, low[k], high[k] + 1, strict=True))
         own = labels[box] == values[k]
         pieces, count = ndimage.label(own, np.ones((3,) * labels.ndim))
         if count < 2:

@@ -5,8 +5,6 @@ a ladder. The best few widths get a closer look, also by the network for nuclei,
 cells and the least left unexplained wins.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal

@@ -1,7 +1,5 @@
 """Whether a detector could read a movie at all."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cellmotion.core.errors import some

@@ -3,8 +3,6 @@
 That only lets them into the linker's graph. There they bear the cost of their low score, and may yet be left out.
 """
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Deciding which found and true rows are the same object."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

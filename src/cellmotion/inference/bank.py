@@ -1,7 +1,5 @@
 """A bank of simulations: parameters drawn from the box, with their summaries. It can be saved, resumed and reused."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Setting a fit up from the data, and choosing its method."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import replace
 from typing import Annotated, Any, Literal

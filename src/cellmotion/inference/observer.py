@@ -1,7 +1,5 @@
 """Seeing a simulation as the data were seen: with their gaps, their broken tracks and localisation noise."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Pairs of cells by their distance: how many there are, how they accelerate apart, and how alike they move."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cellmotion.core.kernel import kernel

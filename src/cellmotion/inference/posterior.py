@@ -5,8 +5,6 @@ never saw and whose predictions lie nearest the data's, each moved along the loc
 A poor network thus widens the intervals, and does not bias them.
 """
 
-from __future__ import annotations
-
 import functools
 
 import numpy as np

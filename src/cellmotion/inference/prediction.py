@@ -1,7 +1,5 @@
 """With measured velocities: predict each frame from the one before, and fit by robust least squares."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

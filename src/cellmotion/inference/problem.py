@@ -1,7 +1,5 @@
 """A model, its free parameters and some data; and what a method makes of them."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass, field
 from typing import Any

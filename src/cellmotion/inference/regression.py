@@ -3,8 +3,6 @@
 scikit-learn's MLPRegressor learns the same, but spends most of its time in Python on batches this small.
 """
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

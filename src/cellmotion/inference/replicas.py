@@ -5,8 +5,6 @@ noise, so the score of the true parameters is not zero on average. If R is how t
 truth, the bias is R⁻¹ mean(score), and the covariance R⁻¹ cov(score) R⁻ᵀ.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Numbers that describe how a population moves, from positions alone. Data and simulations get the same."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Jameson's (2021, 4.4) method: least squares on a summary matrix, by Nelder-Mead from each of k! simplexes."""
 
-from __future__ import annotations
-
 from itertools import permutations, product
 
 import numpy as np

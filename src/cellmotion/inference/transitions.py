@@ -1,7 +1,5 @@
 """The data's steps from one frame to the next, and what a model makes of each."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cellmotion.core.errors import InputError

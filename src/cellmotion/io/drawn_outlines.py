@@ -1,7 +1,5 @@
 """Outlines that people draw, as ImageJ ROIs or labelme polygons."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

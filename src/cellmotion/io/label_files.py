@@ -1,11 +1,9 @@
 """The outlines of a table's rows as a TIFF stack: a page for each frame from 0, on the grid of the whole movie."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,8 +21,6 @@ from cellmotion.core.runs import Runs
 from cellmotion.io.movies.opening import single_movie
 from cellmotion.io.movies.options import MovieSettings
 from cellmotion.io.movies.writing import tiff_options
-
-R = TypeVar("R", bound=Rows)
 
 SUFFIXES = (".tif", ".tiff")
 _CHECKED_FRAMES = 3
@@ -64,14 +60,14 @@ def _write_stack(labels: Labels, path: Path, options: dict[str, Any], workers: W
         tifffile.imwrite(partial, planes, **options, compression="zlib", rowsperstrip=labels.shape[-2])
 
 
-def with_given_outlines(rows: R, source: Any) -> R:
+def with_given_outlines[R: Rows](rows: R, source: Any) -> R:
     if LABEL not in rows.numeric() or len(rows.movie_names) > 1:
         raise InputError(f"`labels` needs a table of one movie with a column '{LABEL}'. Add one, or detect from masks.")
     rows, labels = _opened(rows, source)
     return replace(rows, labels=labels)
 
 
-def with_named_outlines(rows: R, files: Mapping[str | None, str], folder: Path) -> R:
+def with_named_outlines[R: Rows](rows: R, files: Mapping[str | None, str], folder: Path) -> R:
     """The rows are of use without their outlines, so a file that is gone or does not fit them is only mentioned."""
     opened = {}
     for name, one in rows.by_movie() if LABEL in rows.numeric() else ():
@@ -85,7 +81,7 @@ def with_named_outlines(rows: R, files: Mapping[str | None, str], folder: Path) 
     return replace(rows, labels=next(iter(opened.values()), None))
 
 
-def _opened(rows: R, source: Any, is_users: bool = True) -> tuple[R, Labels]:
+def _opened[R: Rows](rows: R, source: Any, is_users: bool = True) -> tuple[R, Labels]:
     """The rows, with the pixel size of the labels if they had none, and the labels."""
     if isinstance(source, Labels):
         return rows, source

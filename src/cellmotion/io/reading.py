@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from cellmotion.core.conversion import calibrated
 from cellmotion.core.detections import Detections
@@ -24,8 +24,6 @@ from cellmotion.io.tables.spots import Spots
 if TYPE_CHECKING:
     from cellmotion.core.aliases import PointsLike, TracksLike
     from cellmotion.io.keywords import ReadPointsKeywords, ReadTracksKeywords
-
-R = TypeVar("R", bound=Rows)
 
 
 @takes(OutlinedTableSettings)
@@ -86,7 +84,7 @@ def as_rows(source: Any, options: TableSettings) -> Tracks | Detections:
     return _read(source, options, Tracks | Detections, lambda s: s.tracks() if s.is_linked else s.detections())
 
 
-def _read(source: Any, options: TableSettings, wanted: Any, convert: Callable[[Spots], R]) -> R:
+def _read[R: Rows](source: Any, options: TableSettings, wanted: Any, convert: Callable[[Spots], R]) -> R:
     with _naming(source):
         spots = None if isinstance(source, wanted) else as_spots(source, options)
         rows = calibrated(source if spots is None else convert(spots), options, options.keep_units)

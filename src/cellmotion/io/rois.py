@@ -1,7 +1,5 @@
 """Tracks as a zip of ROIs for ImageJ's ROI Manager: an outline for each cell and frame, or failing that a point."""
 
-from __future__ import annotations
-
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Opening files that may be compressed, and text in any usual encoding."""
 
-from __future__ import annotations
-
 import bz2
 import gzip
 import lzma

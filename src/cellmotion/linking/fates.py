@@ -1,7 +1,5 @@
 """Why each track starts and why it ends, and how sure that is."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

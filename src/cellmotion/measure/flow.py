@@ -1,7 +1,5 @@
 """Optical flow on a grid, from coarse to fine (Lucas and Kanade 1981)."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cellmotion.core.kernel import kernel

@@ -1,7 +1,5 @@
 """What programs add to a picture, and no microscope saw: padding around it, and text or scale bars burned into it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

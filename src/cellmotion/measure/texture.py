@@ -1,7 +1,5 @@
 """Which pixels cells cover, without telling the cells apart: they are rough, and bare ground is smooth."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

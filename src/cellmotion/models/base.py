@@ -1,7 +1,5 @@
 """What every model is. Its settings are its parameters."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

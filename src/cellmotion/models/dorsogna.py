@@ -6,8 +6,6 @@
 The step follows the stiffest force.
 """
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 import numpy as np

@@ -4,8 +4,6 @@ It is Strang splitting: Verlet steps for the forces, and the exact solution for 
 unstable. A pair is left out only where its force is under `TOLERANCE` times that of the longer-ranged part at contact.
 """
 
-from __future__ import annotations
-
 import functools
 
 import numpy as np

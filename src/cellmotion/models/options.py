@@ -1,7 +1,5 @@
 """The box of a simulation, and the rest of its set-up, as a user gives them."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import numpy as np

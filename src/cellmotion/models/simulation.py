@@ -1,7 +1,5 @@
 """Running a model for some frames."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The box that agents move in, and the agents."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

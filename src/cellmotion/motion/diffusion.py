@@ -3,8 +3,6 @@
 Intervals and checks come from resampling whole tracks, since the pairs within a track are far from independent.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

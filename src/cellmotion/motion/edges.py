@@ -4,8 +4,6 @@ A stretch of track is seen only from those starting places that keep all of it i
 their share undoes that selection (Horvitz and Thompson 1952).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -11,8 +11,6 @@ takes 2nD T / 3 from a Brownian walk (Savin and Doyle 2005). Noise and blur offs
 that prevails.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations

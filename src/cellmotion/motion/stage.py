@@ -1,7 +1,5 @@
 """The stage's own motion, which no measure should take for that of the cells."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import Any
 

@@ -4,8 +4,6 @@ Each is a mean over stretches of a fixed number of steps, with no frame missing.
 cell counts by the time for which it was seen, however often it divided, was lost or came back into view.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

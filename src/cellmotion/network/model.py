@@ -1,7 +1,5 @@
 """A trained network as one ONNX file that carries everything needed to apply it."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import json

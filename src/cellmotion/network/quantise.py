@@ -1,7 +1,5 @@
 """Making a network run in 8-bit integers, which takes about half the time. Importing this module needs `onnx`."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reading what a detector is to learn from: clicks, drawn outlines, or a label image."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Finding and measuring the cells of one movie."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Self

@@ -1,7 +1,5 @@
 """From a movie's tracks and edits to the rest of its results folder."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass
 from pathlib import Path

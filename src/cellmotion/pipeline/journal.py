@@ -1,7 +1,5 @@
 """edits.jsonl: every edit of a results folder, a line each, on disk before it shows."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Linking the points of one movie."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Annotated, Self
 

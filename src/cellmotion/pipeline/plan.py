@@ -1,7 +1,5 @@
 """Every setting of one movie's run, checked before any work is done."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """run.json, which says what a results folder was made from and what it holds."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from contextlib import suppress

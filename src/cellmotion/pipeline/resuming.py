@@ -1,7 +1,5 @@
 """What a folder already holds of a plan."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from pathlib import Path
 from typing import Any

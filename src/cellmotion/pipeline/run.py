@@ -1,7 +1,5 @@
 """One movie, from its plan to a results folder. Whatever the folder already holds of that plan is kept."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Iterator

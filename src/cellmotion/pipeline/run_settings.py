@@ -1,7 +1,5 @@
 """The settings of `run` and of the four commands that are its steps. One settings file serves them all."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from cellmotion.analyses.analysis import AnalysisStep

@@ -1,11 +1,9 @@
 """The results of a run, opened again to be edited."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cellmotion.core.detections import Detections
 from cellmotion.core.errors import InputError
@@ -28,11 +26,10 @@ from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.resuming import LINK_MODEL, POINT_LABELS, POINTS, TRACKS, UNEDITED
 from cellmotion.pipeline.tracking import Tracking
 
-R = TypeVar("R", Tracks, Detections)
 _OF_LINKING = ("corrections", "link_model", "scores", "scorer_model")
 
 
-def as_made(rows: R, movie: Movie | None) -> R:
+def as_made[R: (Tracks, Detections)](rows: R, movie: Movie | None) -> R:
     """A table that was read back, with its outlines no longer tied to a file that the next run replaces."""
     rows = replace(rows, labels=None if rows.labels is None else Labels.from_frames(rows.labels))
     return replace(rows, calibration=movie.calibration, time=rows.times if movie.clock else None) if movie else rows

@@ -1,7 +1,5 @@
 """Confirmed and corrected frames as input for `train`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

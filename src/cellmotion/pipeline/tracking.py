@@ -1,7 +1,5 @@
 """From a movie's points to its tracks and their analysis, or where cells cannot be tracked, to its sheet alone."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

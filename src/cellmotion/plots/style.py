@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from cellmotion.core.files import PathLike, write_bytes
 from cellmotion.core.notices import notify
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-F = TypeVar("F", bound=Callable[..., Any])
 
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, YELLOW = PALETTE = (
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#F0E442",
@@ -61,7 +60,7 @@ def new_figure(size: tuple[float, float] = PANEL) -> Figure:
     return Figure(size, layout="constrained")
 
 
-def plot(size: tuple[float, float] = PANEL) -> Callable[[F], F]:
+def plot[F: Callable[..., Any]](size: tuple[float, float] = PANEL) -> Callable[[F], F]:
     """Draw in our style. If the caller gives no `ax`, one is made on a new figure of `size` inches."""
 
     def decorate(function: F) -> F:

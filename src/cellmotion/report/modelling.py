@@ -1,7 +1,5 @@
 """The report of `fit`."""
 
-from __future__ import annotations
-
 from cellmotion.core.files import file_names
 from cellmotion.core.readable import readable_row
 from cellmotion.core.tracks import Tracks

@@ -1,7 +1,5 @@
 """The reports of `run` on one movie, and of `analyze`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Columns of numbers as the player reads them: gzipped differences of 32-bit integers, in base 64."""
 
-from __future__ import annotations
-
 import base64
 import gzip
 from typing import Any

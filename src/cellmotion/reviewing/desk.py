@@ -1,7 +1,5 @@
 """What the page of one movie asks for, and its edits."""
 
-from __future__ import annotations
-
 import io
 import shlex
 import threading
@@ -123,7 +121,7 @@ class Desk:
         if kind in ("undo", "redo"):
             return self.editor.undo() if kind == "undo" else self.editor.redo()
         if (kind, len(places)) == ("add", 1):
-            places = followed(self.editor.correction, *Edit(kind, places).places)
+            places = followed(self.editor.correction, Edit(kind, places).places[0])
         elif (kind, len(places)) == ("continue", 2):
             places = continued(self.editor.correction, *Edit(kind, places).places).places
         return self.editor.apply(Edit(kind, places))

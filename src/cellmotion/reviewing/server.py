@@ -164,7 +164,7 @@ class Office:
                 except InputError as error:
                     status = 409 if isinstance(error, StaleError) else 400
                     return Response(as_options(str(error)), status, _HEADERS, "text/plain")
-                except (LookupError, TypeError, ValueError):
+                except LookupError, TypeError, ValueError:
                     logger.debug("The request failed:", exc_info=True)
                     return Response("There is no such thing here.", 404, _HEADERS, "text/plain")
                 if isinstance(result, Path):

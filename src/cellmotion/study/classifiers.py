@@ -1,7 +1,5 @@
 """The two ways to tell tracks apart. What either has learned is plain data, saved as JSON."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Callable
 from typing import Any, Protocol

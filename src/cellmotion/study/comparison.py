@@ -167,9 +167,7 @@ class Comparer(Settings):
         measurer = Measurer(window, durations.min(), usual.min(), self.min_points)
         if usual.max() > _ALIKE * usual.min():
             unit = samples[0].tracks.calibration.time_label
-            notify(
-                f"The movies of some conditions are longer, so all are compared over their first {usual.min():g} {unit}."
-            )
+            notify(f"Some conditions have longer movies, so all are compared over their first {usual.min():g} {unit}.")
         tables = ordered_map(lambda sample: measurer.values(sample, measures), samples, workers)
         values = _unconfounded(pd.concat(progress(tables, "Measuring", len(samples)), ignore_index=True), samples)
         asked, values = values["measure"].unique(), values.dropna(subset="value")

@@ -1,7 +1,5 @@
 """Tracks cut to like lengths, so that a classifier cannot tell conditions apart by how long their tracks are."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

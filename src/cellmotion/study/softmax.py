@@ -3,8 +3,6 @@
 A baseline of shuffled labels takes thousands of these small fits, on which a library's checks cost more than the fit.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 _MOST_STEPS = 50

@@ -1,7 +1,5 @@
 """What lies within the outlines of whole cells: their height, nucleus, organelles and fibres."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The outlines of whole cells, and how neighbours share the space between them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from typing import Literal
 

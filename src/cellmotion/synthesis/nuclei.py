@@ -1,7 +1,5 @@
 """What a nucleus looks like, and how to paint it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 
 import numpy as np

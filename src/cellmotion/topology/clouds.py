@@ -1,7 +1,5 @@
 """From tracks to a point cloud for each frame, and the scales at which to look at them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal

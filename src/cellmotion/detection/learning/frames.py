@@ -1,7 +1,5 @@
 """Annotated frames at the network's scale, with outlines for those that have only clicks."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

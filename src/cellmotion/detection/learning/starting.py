@@ -1,7 +1,5 @@
 """Where training starts: which network, and at which scale."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

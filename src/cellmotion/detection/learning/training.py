@@ -1,7 +1,5 @@
 """Training a detector within a time budget, and checking it on clicks that it never saw."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import replace
 from itertools import islice

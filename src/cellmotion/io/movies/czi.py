@@ -1,9 +1,4 @@
-"""Zeiss CZI files, through the `formats` extra.
-
-Python 3.11 can install only czifile 2019, and later Pythons get its rewrite. `_tiles` is all that knows the two.
-"""
-
-from __future__ import annotations
+"""Zeiss CZI files, through the `formats` extra."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -19,7 +14,6 @@ from cellmotion.core.errors import InputError, require
 from cellmotion.io.movies.stack import SharedFile, Stack, position_name, valid_steps
 
 _FURTHER_AXES = {"S": "scene", "H": "phase", "V": "view", "I": "illumination", "R": "rotation", "B": "block"}
-_ZSTD, _ZSTD_WITH_HEADER = 5, 6
 
 
 @dataclass(frozen=True)
@@ -60,7 +54,7 @@ def _stack(shared: SharedFile, tiles: list[_Tile], stamps: list[float], **facts:
     counts = (np.max(list(planes), axis=0) - first + 1).tolist()
     corners = np.array([(tile.start["Y"], tile.start["X"], 0) for tile in tiles])
     corner = corners.min(axis=0)
-    size = (corners + [tile.shape for tile in tiles]).max(axis=0) - corner
+    size = np.asarray((corners + [tile.shape for tile in tiles]).max(axis=0) - corner)
 
     def block(index: tuple[int, ...]) -> np.ndarray:
         if not (own := planes.get(tuple((first + index).tolist()))):
@@ -81,27 +75,8 @@ def _tiles(file: Any) -> Iterator[_Tile]:
     for entry in file.subblock_directory:
         if entry.stored_shape != entry.shape:  # a level of a pyramid
             continue
-        if hasattr(entry, "dims"):
-            start = dict(zip(entry.dims, entry.start, strict=True)) | {"S": max(entry.scene_index, 0)}
-            read = partial(lambda entry: entry.read_segment_data(file).data(), entry)
-        else:
-            start, read = dict(zip(entry.axes, entry.start, strict=True)), partial(_read_as_of_2019, entry)
-        yield _Tile(start, entry.shape[-3:], read)
-
-
-def _read_as_of_2019(entry: Any) -> np.ndarray:
-    """That version knows no Zstandard, which ZEN has since made its default."""
-    from imagecodecs import zstd_decode
-
-    if entry.compression not in (_ZSTD, _ZSTD_WITH_HEADER):
-        return np.asarray(entry.data_segment().data())
-    packed = entry.data_segment().data(raw=True)
-    header = packed[: packed[0]] if entry.compression == _ZSTD_WITH_HEADER else b""
-    data, dtype = np.frombuffer(zstd_decode(packed[len(header) :]), np.uint8), np.dtype(entry.dtype).base
-    if header[1:] == b"\x01\x01" and dtype.itemsize == 2:  # all the low bytes come first
-        data = data.reshape(2, -1).T.ravel()
-    pixels = data.view(dtype).reshape(entry.shape[-3:])
-    return pixels[..., 2::-1] if entry.shape[-1] == 3 else pixels  # colours are stored blue first
+        start = dict(zip(entry.dims, entry.start, strict=True)) | {"S": max(entry.scene_index, 0)}
+        yield _Tile(start, entry.shape[-3:], partial(lambda entry: entry.read_segment_data(file).data(), entry))
 
 
 def _stamps(file: Any) -> list[float]:

@@ -1,7 +1,5 @@
 """Sorting image files into movies: files that each hold whole ones, and sequences of frames."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Iterator, Sequence

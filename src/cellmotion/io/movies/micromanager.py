@@ -1,7 +1,5 @@
 """What Micro-Manager records beside its pixels."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from dataclasses import replace
@@ -40,7 +38,7 @@ def with_folder_metadata(stack: Stack, folder: Path, files: list[str]) -> Stack:
         own = [records.get(Path(file).name, {}) for file in files]
         seconds = {k: float(record[ELAPSED]) / 1e3 for k, record in enumerate(own) if ELAPSED in record}
         facts = described(entries.get("Summary", {}), own[0])
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         notify(f"{path} is cut short or damaged, so its times and pixel size are not used.")
         return stack
     steps = {axis: step for axis, step in facts["steps"].items() if axis != "T" or len(seconds) < 2}

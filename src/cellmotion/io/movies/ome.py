@@ -1,7 +1,5 @@
 """What OME's XML says of an image."""
 
-from __future__ import annotations
-
 import functools
 from pathlib import Path
 from typing import Any

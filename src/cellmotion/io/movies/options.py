@@ -1,11 +1,9 @@
 """How to read a movie, and which part of it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Protocol, TypeVar
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 from pydantic import BeforeValidator
@@ -48,9 +46,6 @@ class Numbered(Protocol):
     def key(self) -> str: ...
 
 
-Listed = TypeVar("Listed", bound=Numbered)
-
-
 def _words(name: str) -> str:
     words = re.findall(r"\d+|[^\W\d_]+", name.lower())
     return " ".join(["", *(str(int(word)) if word.isdecimal() else word for word in words), ""])
@@ -78,7 +73,7 @@ class MovieSettings(CalibrationSettings):
         """Those that decide which movies there are."""
         return MovieSettings(axes=self.axes, pattern=self.pattern)
 
-    def chosen(self, movies: list[Listed]) -> list[Listed]:
+    def chosen[Listed: Numbered](self, movies: list[Listed]) -> list[Listed]:
         """A well's name chooses all its fields. B2 is B02."""
         if self.position is None:
             return movies

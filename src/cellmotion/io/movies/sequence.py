@@ -1,7 +1,5 @@
 """The files of one movie, put together as a stack."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable

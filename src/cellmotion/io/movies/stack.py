@@ -1,7 +1,5 @@
 """An image file as its format describes it, before anything is decided about its axes."""
 
-from __future__ import annotations
-
 import re
 import threading
 import weakref

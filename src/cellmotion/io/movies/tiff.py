@@ -1,7 +1,5 @@
 """TIFF stacks, ImageJ hyperstacks, OME-TIFF and Micro-Manager files."""
 
-from __future__ import annotations
-
 import glob
 import logging
 import struct

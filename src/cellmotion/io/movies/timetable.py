@@ -1,7 +1,5 @@
 """From the numbers and times in names to frames."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Deciding what each part of a name means. Where two readings are open, both are shown and none is taken."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterable

@@ -44,7 +44,7 @@ def parent_tracks(column: pd.Series, track: np.ndarray, names: dict[str, int] | 
                 ids = [int(float(part.replace(",", "."))) for part in text.split()]
             else:
                 ids = [names[part] for part in ([text] if text in names else text.split()) if part in names]
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise InputError(f"Row {row} has '{text}' for parent. Put a track id there, or nothing.") from None
         parents[int(child)] = tuple(parent for parent in ids if parent != child)
     return parents

@@ -1,7 +1,5 @@
 """A spot's outline in TrackMate's XML: one polygon, as "x y x y ..." from the spot's position, in the length unit."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

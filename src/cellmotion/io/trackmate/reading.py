@@ -1,7 +1,5 @@
 """Reading TrackMate's model XML."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path

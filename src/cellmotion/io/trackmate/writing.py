@@ -1,7 +1,5 @@
 """Writing TrackMate's model XML."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Mapping

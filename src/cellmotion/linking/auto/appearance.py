@@ -1,7 +1,5 @@
 """How steady a cell's features are from frame to frame."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

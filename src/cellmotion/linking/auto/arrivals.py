@@ -1,7 +1,5 @@
 """What is known at a detection after each way of arriving there: the covariates of its next step."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

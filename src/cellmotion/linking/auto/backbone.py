@@ -3,8 +3,6 @@
 Every cost is minus the logarithm of a likelihood ratio against a detection of random looks at a random place.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The links, and the pairs of links, that the model weighs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What is known of each detection before any linking."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

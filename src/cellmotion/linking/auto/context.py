@@ -1,7 +1,5 @@
 """What the links believed so far say about each detection: its own past, and how its neighbours move."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

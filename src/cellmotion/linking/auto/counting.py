@@ -4,8 +4,6 @@ Unbranched chains of sure links are tracklets. Cells flow through them, and the 
 Costs are in units of log-probability.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the overlap of two outlines says of a link, beyond what its length says."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A cell needs time from one division to the next. How much is learned from the movie."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The probability of each candidate division, with what a division looks like learned from those same candidates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Every way in which a detection may be a mother, and the evidence for each."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

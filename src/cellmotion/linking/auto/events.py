@@ -1,7 +1,5 @@
 """How likely a cell is to appear, end, be missed, divide, merge or part, at each detection."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The factors of the model: the weight that they give to every choice, and what they learn from the beliefs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any

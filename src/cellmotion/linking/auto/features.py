@@ -1,7 +1,5 @@
 """The numbers by which `auto` tells cells apart: from the pixels where there are any, and else from the columns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The small regressions that the model is made of. Priors keep each sensible on a handful of links."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

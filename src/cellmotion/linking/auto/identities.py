@@ -1,7 +1,5 @@
 """Which cell is which after they have shared a detection."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import permutations
 

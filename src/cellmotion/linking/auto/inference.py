@@ -4,8 +4,6 @@ A link's probability hardly depends on what lies several frames away. So each wi
 middle, and memory does not grow with the length of the movie.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """What is left open after decoding, on points alone: how many cells take each way through a junction."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One detection beside two: a division, two cells that part, or (backward in time) two that merge."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

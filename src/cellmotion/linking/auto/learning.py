@@ -3,8 +3,6 @@
 The number of rounds is fixed, and a long movie is sampled, so the time is bounded.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

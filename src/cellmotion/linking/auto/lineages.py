@@ -1,7 +1,5 @@
 """From the probabilities of links to tracks: decoding, counting cells, following them, and mending their outlines."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a division looks like in the pixels. It is learned from the movie's own divisions, starting from the priors."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

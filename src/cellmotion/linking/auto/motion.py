@@ -1,7 +1,5 @@
 """Motion as a mixture of kinds of cell, resting and moving, between which a cell can switch."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

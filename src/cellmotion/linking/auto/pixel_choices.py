@@ -4,8 +4,6 @@ Links look one frame ahead. Here whole tracklets are weighed: a track that ends 
 in another's outline, or have divided; one that starts may come out of a clump, be a daughter, or be no cell at all.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

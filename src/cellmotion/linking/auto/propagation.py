@@ -5,8 +5,6 @@ on (ends, moves, forks, or merges), so that a step is judged in the light of the
 The result is exact wherever the candidate links form no cycle.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

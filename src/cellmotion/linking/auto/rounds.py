@@ -1,7 +1,5 @@
 """One round of work on a window of frames: list candidates, weigh them, and find what to believe."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """The scales of a movie's motion, judged from the points alone and before any linking."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """How one kind of cell moves: a Student-t step around a prediction, with a spread of its own."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

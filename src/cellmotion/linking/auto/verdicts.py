@@ -1,7 +1,5 @@
 """What `auto` says of a track that starts or ends at a detection."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cellmotion.linking import fates

@@ -1,7 +1,5 @@
 """A question in words, and the answers that one key gives."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

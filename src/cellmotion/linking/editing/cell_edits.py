@@ -1,7 +1,5 @@
 """Edits of which cells there are. One that is made in a frame carries on through the frames around it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import islice
 

@@ -1,7 +1,5 @@
 """What a user can say about tracks."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal, get_args
 

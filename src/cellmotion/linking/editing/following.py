@@ -4,8 +4,6 @@ A cell too dim to be told from noise in one frame still shows over several. So s
 log-odds of its peaks and steps, and the best one is taken at the end (track-before-detect).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Tracks as cells and links that can be changed one at a time, and changed back."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any

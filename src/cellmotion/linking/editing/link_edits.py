@@ -1,7 +1,5 @@
 """Edits of links. Each overrules what the user said before of the same cells."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

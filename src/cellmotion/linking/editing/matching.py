@@ -1,7 +1,5 @@
 """A matched filter for one cell, which finds it again in other frames however it has turned."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,8 +64,8 @@ class CellFilter:
         response = self._response(crop)
         is_peak = (response > 0) & (response == ndimage.maximum_filter(response, 3)) & crop.is_free
         # The centre of mass of the response around a peak is finer than the bins.
-        around = np.argwhere(is_peak)[:, None] + np.argwhere(np.ones((3,) * response.ndim)) - 1
-        around = tuple(np.moveaxis(around.clip(0, np.array(response.shape) - 1), -1, 0))
+        index = np.argwhere(is_peak)[:, None] + np.argwhere(np.ones((3,) * response.ndim)) - 1
+        around = tuple(np.moveaxis(index.clip(0, np.array(response.shape) - 1), -1, 0))
         weights = (response[around].clip(0) / response[is_peak][:, None]) ** _SHARPNESS
         places = (weights[..., None] * crop.places[around]).sum(axis=1) / weights.sum(axis=1, keepdims=True)
         return places, response[is_peak] / self.noise
@@ -77,7 +75,7 @@ class CellFilter:
         low = np.clip(centre - margin - movie.offset, 0, np.maximum(np.array(movie.shape) - bins, 0)).astype(int)
         high = np.clip(centre + margin + 1 - movie.offset, low + bins, movie.shape).astype(int)
         shape = np.maximum((high - low) // bins, 1)
-        image = combine(movie.select(movie.read(frame)[:, *map(slice, low, low + shape * bins)]))
+        image = combine(movie.select(movie.read(frame)[:, *map(slice, low, low + shape * bins, strict=True)]))
         image = image.reshape(np.c_[shape, np.array(image.shape) // shape].ravel()).mean(
             axis=tuple(range(1, 2 * len(bins), 2))
         )
@@ -92,7 +90,7 @@ class CellFilter:
             first, last = (
                 (((position + side * radius) / graph.pixel - corner) / bins).clip(0).astype(int) for side in (-1, 1)
             )
-            box = tuple(map(slice, first, last + 2))
+            box = tuple(map(slice, first, last + 2, strict=True))
             is_free[box] &= np.linalg.norm(places[box] * graph.pixel - position, axis=-1) > radius
         return Crop(image.astype(float), places, is_free, graph.position[cells] / graph.pixel)
 

@@ -1,7 +1,5 @@
 """Linking again around an edit."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Where the tracks are most likely wrong, and how much a look there is expected to mend."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """The tracks and outlines that edits leave."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cache
 from typing import Any

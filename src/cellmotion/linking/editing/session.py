@@ -1,7 +1,5 @@
 """Tracks under correction: edits are made, taken back and made again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from cellmotion.core.errors import InputError

@@ -1,7 +1,5 @@
 """What edits do to a frame's label image. It is done when the frame is next looked at. Places are in pixels."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -55,7 +53,7 @@ class Draw:
         from scipy import ndimage
 
         low = np.clip(self.centre - 2 * self.radii, 0, np.array(labels.shape) - 1).astype(int)
-        box = tuple(map(slice, low, np.maximum(self.centre + 2 * self.radii + 2, low + 1).astype(int)))
+        box = tuple(map(slice, low, np.maximum(self.centre + 2 * self.radii + 2, low + 1).astype(int), strict=True))
         offsets = np.moveaxis(np.indices(labels[box].shape), 0, -1) + low - self.centre
         distance, is_free = np.linalg.norm(offsets / self.radii, axis=-1), labels[box] == 0
         middle, around = distance <= max(0.4, distance.min()), (distance > _FURTHEST) & is_free

@@ -1,7 +1,5 @@
 """The default linker, which learns its model from the movie at hand."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A scorer's scores as further evidence for `auto`."""
 
-from __future__ import annotations
-
 import threading
 
 import numpy as np

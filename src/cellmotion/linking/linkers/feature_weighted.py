@@ -39,7 +39,7 @@ class FeatureWeighted(Linker):
         return np.array([self.score_weight, self.direction_weight, self.distance_weight, self.step_weight])
 
     @model_validator(mode="after")
-    def _some_weight(self) -> "FeatureWeighted":
+    def _some_weight(self) -> FeatureWeighted:
         if not self.weights.any():
             raise ValueError("All four weights are 0. Raise at least one")
         return self

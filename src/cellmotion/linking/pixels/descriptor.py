@@ -4,8 +4,6 @@ This is slow feature analysis (Wiskott and Sejnowski 2002): the linear combinati
 between cells, for how little they vary along a link. It has so few weights that it cannot learn links by heart.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from cellmotion.core.detections import Detections

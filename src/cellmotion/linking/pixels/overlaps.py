@@ -1,7 +1,5 @@
 """How much the outlines of successive frames cover each other."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

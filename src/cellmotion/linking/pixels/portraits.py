@@ -1,7 +1,5 @@
 """What the pixels say of each detection: its size, shape, brightness and pattern."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from functools import cached_property
 

@@ -4,8 +4,6 @@ A piece of a cell is joined to it, cells that share an outline each get their ow
 frames is looked for there. What changed is measured again.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -212,7 +210,7 @@ def _box(scene: Scene, *values: int) -> tuple[slice, ...]:
     """Around some of the scene's outlines, with a margin for a piece that one of them may have gained."""
     low, high = (corner[np.array(values) - 1] for corner in scene.runs.boxes)
     margin = (high - low).max() // 2 + 1
-    return tuple(map(slice, np.maximum(low.min(axis=0) - margin, 0), high.max(axis=0) + margin + 1))
+    return tuple(map(slice, np.maximum(low.min(axis=0) - margin, 0), high.max(axis=0) + margin + 1, strict=True))
 
 
 def _overlaid(labels: Labels | None, region: tuple[slice, ...], revisions: dict[int, _Revision]) -> Labels:

@@ -1,7 +1,5 @@
 """The pixels around detections, for the linkers and scorers that look at them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Looking for a known cell in a frame in which it was not detected."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,7 +46,7 @@ class Template:
         low, high = (corner[label - 1] for corner in scene.runs.boxes)
         rim = max(round(_RIM * (high - low)[-2:].mean() / 2), 2)
         low = np.maximum(low - rim, 0)
-        box = tuple(map(slice, low, high + rim + 1))
+        box = tuple(map(slice, low, high + rim + 1, strict=True))
         inside = scene.labels[box] == label
         around = inside | (ndimage.distance_transform_edt(~inside) <= rim) & (scene.labels[box] == 0)
         some = slice(None, None, int(around.sum()) // _MOST_PIXELS + 1)

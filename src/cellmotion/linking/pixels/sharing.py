@@ -1,7 +1,5 @@
 """Parting one outline between the cells that are known to lie in it."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cellmotion.core.relabelling import shared_out

@@ -1,7 +1,5 @@
 """The emptiest straight band across the field, at any angle. Whether it is a wound is another question."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

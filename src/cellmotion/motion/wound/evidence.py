@@ -4,8 +4,6 @@ Colonies, gradients and scattered cells all leave empty bands. Two facing fronts
 asked of each than of one alone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

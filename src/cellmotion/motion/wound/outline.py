@@ -5,8 +5,6 @@ below the level that it has at a straight front. So the outline passes through t
 and moves only as the cells do.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A wound among tracked cells."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cellmotion.core.executor import Workers

@@ -1,7 +1,5 @@
 """The part of the field in which cells could be seen."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

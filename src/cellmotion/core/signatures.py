@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from cellmotion.core.keywords import Keyword, keywords_of, marker
 from cellmotion.core.settings import Algorithm, Settings, accepted_types, described, parameter_doc

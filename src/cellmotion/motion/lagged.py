@@ -81,7 +81,7 @@ def _sums(
     sums = np.zeros((min(group.max(initial=-1) + 1, _MOST_GROUPS), bins, 3))
     columns = group[rows], edges.visit[rows], tracks.frame[rows], tracks.position[rows], times, values
     views = (read_only_view(np.ascontiguousarray(column)) for column in columns)
-    _add_pairs(sums, *views, int(max_lag), shortest, dot, edges.within, edges.bins_per_length)
+    _add_pairs(sums, *views, int(max_lag), shortest, dot, edges.within, edges.bins_per_length)  # type: ignore[call-arg, arg-type]
     if not is_even:
         sums = sums[:, sums[..., 1].any(axis=0) | (np.arange(bins) == 0)]
     return LagSums(sums[..., 0], sums[..., 1], sums[..., 2], tracks.calibration.interval, is_even)

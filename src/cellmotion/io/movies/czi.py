@@ -51,7 +51,7 @@ def _stack(shared: SharedFile, tiles: list[_Tile], stamps: list[float], **facts:
     if len({tuple(tile.start.items()) for tile in tiles}) < len(tiles):
         raise InputError(f"{facts['name']} has two images for one place and time. Export it from ZEN as OME-TIFF.")
     first = np.min(list(planes), axis=0)
-    counts = (np.max(list(planes), axis=0) - first + 1).tolist()
+    counts = np.asarray(np.max(list(planes), axis=0) - first + 1).tolist()
     corners = np.array([(tile.start["Y"], tile.start["X"], 0) for tile in tiles])
     corner = corners.min(axis=0)
     size = np.asarray((corners + [tile.shape for tile in tiles]).max(axis=0) - corner)

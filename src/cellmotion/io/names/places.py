@@ -43,7 +43,7 @@ def places_in(names: NameSet, roles: dict[Part, Role]) -> dict[MovieName, list[P
         _seconds(moments) if moments else [None] * size,
         zip(*(part.values for part in channels), strict=True) if channels else [()] * size,
         _numbers(planes[0]) if planes else [0] * size,
-        strict=False,
+        strict=True,
     )
     naming = [
         part

@@ -197,3 +197,50 @@ def test_pointing_out_where_a_cell_goes_on_and_adding_it_in_the_gap(dim):
     assert {2, 5, 9, 10} <= set(
         edited.frame[edited.track == edited.track[np.argmin(np.hypot(*(edited.position - path[0]).T))]]
     )
+
+
+FAMILY = points(
+    [(f, 50, 2.0 * f) for f in range(8)]
+    + [(f, 50 + side * (f - 4.0), 2.0 * f) for f in range(8, 16) for side in (-1, 1)]
+)
+
+
+def family_with(links_of_mother):
+    """The mother is rows 0 to 7, and the daughters 8, 10, ... and 9, 11, ..."""
+    track = np.r_[[0] * 8, [1 if links_of_mother != 1 else 0, 2] * 8]
+    parent = np.where((track > 0) & (links_of_mother == 2), 0, np.nan)
+    return Correction(cm.read_tracks(FAMILY.assign(track=track, parent=parent, detection=FAMILY.id).drop(columns="id")))
+
+
+def place(row):
+    return tuple(FAMILY.loc[row, ["frame", "y", "x"]])
+
+
+@pytest.mark.parametrize("links_of_mother", [0, 1, 2])
+@pytest.mark.parametrize("picked", [(7, 8, 9), (3, 17, 16), (6, 10, 21), (3, 17), (3, 16), (7, 8)])
+def test_a_division_is_put_right_from_any_frames_and_in_any_order(links_of_mother, picked):
+    correction, edit = family_with(links_of_mother), Edit("divide", tuple(map(place, picked)))
+    if len(picked) == 2 and links_of_mother == 0:
+        with pytest.raises(cm.InputError, match="Pick both daughters"):
+            correction.apply(edit)
+        return
+    correction.apply(edit)
+    assert links_of(edited_tracks(correction, False)) == links_of(family_with(2).graph.tracks)
+
+
+@pytest.mark.parametrize("daughters", [(12, 13), (13, 12)])
+def test_two_rows_give_a_mother_her_daughters(daughters):
+    marks = pd.DataFrame({"source": 5, "target": daughters, "link": "daughter"})
+    assert links_of(cm.link(FAMILY, corrections=marks, division_rate=0)) == links_of(family_with(2).graph.tracks)
+
+
+@pytest.mark.parametrize(("kind", "rows"), [("remove", [7]), ("remove", [8]), ("merge", [8, 9])])
+def test_an_edit_of_one_frame_beside_a_division_keeps_it(kind, rows):
+    (correction := family_with(2)).apply(Edit(kind, tuple(map(place, rows))))
+    tracks = edited_tracks(correction, False)
+    assert (len(tracks.ids), len(tracks.mothers)) == (3, 1)
+
+
+def test_a_division_that_an_edit_takes_away_is_mentioned():
+    change = family_with(2).apply(Edit("debris", (place(13),)))
+    assert [verb for verb, *_ in change.consequences] == ["lost the division of"]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from helpers import BLOB, spots
 
 import cellmotion as cm
 
@@ -51,7 +52,7 @@ def test_a_cell_that_is_added_gets_its_outline_and_is_followed_both_ways(out):
     labels = tifffile.imread(out / "labels.tif")
     tifffile.imwrite(out / "labels.tif", labels * (labels != track + 1), imagej=True, metadata={"axes": "TYX"})
     editor = cm.Editor(out)
-    assert len(editor.add(place).consequences) == 2
+    assert len(editor.add(np.add(place, (0, 1.2, -1.2))).consequences) == 2
     new = editor.save().tracks.to_dataframe().query("detection.isna() and not filled")
     assert (new.track.nunique(), new.frame.tolist()) == (1, list(range(8)))
     assert np.abs(new[["y", "x"]].to_numpy() - old[["y", "x"]].to_numpy()).max() < 1
@@ -89,13 +90,42 @@ def test_a_rerun_picks_up_the_journal_even_after_detecting_again(made, out):
         assert dead == pytest.approx(np.array(death[1:]) / 0.5, abs=2)
 
 
-def test_the_journal_of_another_movie_is_set_aside(made, out, tmp_path):
+def test_the_journal_of_other_frames_is_set_aside_until_it_fits_again(made, out, tmp_path):
     (editor := cm.Editor(out)).debris(editor.cell(0, 0))
-    assert (
-        len(cm.run(shutil.copy(made / "movie.tif", tmp_path / "other.tif"), out).tracks.ids)
-        == len(editor.tracks.ids) + 1
-    )
+    assert "edits" not in cm.run(made / "movie.tif", out, frames="::2").summary
     assert "debris" in (out / "edits.earlier.jsonl").read_text()
+    renamed = shutil.copy(made / "movie.tif", tmp_path / "renamed.tif")
+    assert cm.run(renamed, out).tracks.ids.tolist() == editor.tracks.ids.tolist()
+    assert "edits" not in cm.run(made / "masks.tif", out, detector="masks").summary
+
+
+def test_places_are_those_of_tracks_csv_when_drift_was_removed(tmp_path):
+    frames = [spots((50, 220), [(25, 20 + 40 * k + 4 * f) for k in range(4)], seed=f) for f in range(11)]
+    cm.run(movie := cm.open_movie(np.array(frames), axes="TYX"), tmp_path, remove_drift=True, **BLOB)
+    row, editor = (
+        pd.read_csv(tmp_path / "tracks.csv").query("track == 2 and frame == 10").iloc[0],
+        cm.Editor(tmp_path, movie),
+    )
+    assert editor.cell(2, 10) == pytest.approx((10, row.y, row.x), abs=1e-3)
+    editor.debris((10, row.y, row.x))
+    assert editor.tracks.ids.tolist() == [0, 1, 3]
+
+
+def test_a_later_change_of_tracks_csv_wins_over_saved_edits(made, out):
+    before, editor = (out / "tracks.csv").read_text(), cm.Editor(out)
+    editor.debris(editor.cell(0, 0))
+    editor.save()
+    (out / "tracks.csv").write_text(before + "\n")
+    assert 0 in cm.run(made / "movie.tif", out).tracks.ids
+    assert "debris" in (out / "edits.applied.jsonl").read_text()
+
+
+def test_results_that_were_moved_with_their_movie_find_it(made, tmp_path):
+    shutil.copytree(made, tmp_path / "first", ignore=shutil.ignore_patterns("out"))
+    cm.run(tmp_path / "first/masks.tif", tmp_path / "first/out", detector="masks", images=tmp_path / "first/movie.tif")
+    (tmp_path / "first").rename(tmp_path / "second")
+    cm.Editor(tmp_path / "second/out").save()
+    assert cm.Editor(tmp_path / "second/out").results.backdrop.sources == (tmp_path / "second/movie.tif",)
 
 
 def test_a_journal_that_is_cut_short_anywhere_keeps_its_whole_lines(out):

@@ -126,8 +126,6 @@ def _shake(shared: np.ndarray, span: np.ndarray, own_step: float, cells: float) 
     An independent error in each position gives successive steps a covariance of minus its variance. So does the noise
     of finding cells, but little of that is left in the mean of many.
     """
-    from scipy.signal import savgol_filter
-
     if len(shared) < _AROUND + 2 or cells < _FEWEST_CELLS:
         return None
     centred = shared - span * shared.sum(axis=0) / span.sum()
@@ -135,6 +133,8 @@ def _shake(shared: np.ndarray, span: np.ndarray, own_step: float, cells: float) 
     is_undone = variance > _UNDONE * np.mean(np.sum(centred**2, axis=1))
     if not is_undone or variance < own_step**2 * max(_SHAKE**2, _BEYOND_NOISE / cells):
         return None
+    from scipy.signal import savgol_filter
+
     path = np.cumsum(np.r_[0 * centred[:1], centred], axis=0)
     error = path - savgol_filter(path, min(_SMOOTH, (len(path) - 1) | 1), 1, axis=0)
     return np.asarray(error - error[0])

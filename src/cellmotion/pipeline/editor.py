@@ -20,6 +20,7 @@ from cellmotion.linking.editing.following import followed
 from cellmotion.linking.editing.graph import Change, Place
 from cellmotion.linking.editing.questions import questions
 from cellmotion.linking.editing.result import edited_tracks
+from cellmotion.motion.stage import Stage
 from cellmotion.pipeline.finishing import RunResult, replayed
 from cellmotion.pipeline.journal import REDO, UNDO
 from cellmotion.pipeline.stored import Results
@@ -70,6 +71,7 @@ class Editor(Displayed):
     def __init__(self, folder: PathLike, movie: MovieLike | None = None, *, workers: Workers = None) -> None:
         self.results = Results.opened(folder, movie, workers)
         self.correction = replayed(self.results.found, self.results.journal, self.results.tracking)
+        self._drift = self._removed_drift()
 
     def _headline(self) -> str:
         return f"{len(self.results.journal.edits)} edits of {self.results.folder}"
@@ -86,7 +88,7 @@ class Editor(Displayed):
         cells = graph.in_frames([frame])
         if not len(cells := cells[graph.track[cells] == track]):
             raise InputError(f"Track {track} is not seen in frame {frame}. Pick a frame in which it is.")
-        return frame, *graph.position_of(graph.place(int(cells[0]))).tolist()
+        return frame, *(graph.position_of(graph.place(int(cells[0]))) - self._drift.at(np.array(frame))).tolist()
 
     def doubts(self) -> pd.DataFrame:
         """What is most worth a look: its `topic`, `track`, `frame` and place, its `chance` of being wrong, and the
@@ -98,13 +100,13 @@ class Editor(Displayed):
             pd.DataFrame(map(vars, questions(self.correction)), columns=["topic", "cell", "chance", "gain"]),
         )
         cells = table.pop("cell").to_numpy(int)
-        place = dict(zip(graph.rows.axes, graph.position[cells].T, strict=True))
+        place = dict(zip(graph.rows.axes, (graph.position[cells] - self._drift.at(graph.frame[cells])).T, strict=True))
         return table.assign(track=graph.track[cells], frame=graph.frame[cells], **place)
 
     def add(self, place: Cell, follow: bool = True) -> Edited:
         """A missed cell, with its outline. It is followed through the images, up to 20 frames each way."""
         start = self._in_pixels(place)
-        return self.apply(Edit("add", followed(self.correction, start) if follow else (start,)))
+        return self.apply(Edit("add", followed(self.correction, start, (True, False) if follow else ())))
 
     def remove(self, cell: Cell) -> Edited:
         """One detection."""
@@ -167,12 +169,23 @@ class Editor(Displayed):
         return self._made(undone[-1], REDO)
 
     def save(self) -> RunResult:
-        """Write the tracks, tables, figures and report again. Those from before any edit are kept beside them."""
-        return self.results.brought_up_to_date(self.correction)
+        """Write the tracks, tables, figures and report again. Those from before any edit are kept beside them.
+
+        The comparison of an experiment follows at its next `run` or `review`.
+        """
+        result, self._drift = self.results.brought_up_to_date(self.correction), self._removed_drift()
+        return result
 
     def teach(self) -> tuple[Path, Path]:
         """Write the frames that were confirmed, or whose cells were corrected, as the two inputs of `train`."""
         return write_lessons(self.tracks, self.results.journal.edits, self.results.backdrop, self.results.folder)
+
+    def _removed_drift(self) -> Stage:
+        """What tracks.csv lacks of the cells' places in the movie."""
+        if not self.results.found.with_role("drift") or not len(tracks := self.tracks):
+            return Stage.still(self.results.found.ndim)
+        frames, first = np.unique(tracks.frame, return_index=True)
+        return Stage(frames, (tracks.with_drift().position - tracks.position)[first])
 
     def _in_pixels(self, cell: Cell) -> Place:
         graph = self.correction.graph
@@ -180,7 +193,9 @@ class Editor(Displayed):
             raise InputError(
                 f"A cell is (frame, {', '.join(graph.rows.axes)}), not {cell}. `cell` finds one by its track."
             )
-        return float(cell[0]), *(np.array(cell[1:], float) / graph.pixel).round(4).tolist()
+        return float(cell[0]), *((np.array(cell[1:], float) + self._drift.at(np.array(cell[0]))) / graph.pixel).round(
+            4
+        ).tolist()
 
     def _on(self, kind: EditKind, *cells: Cell) -> Edited:
         return self.apply(Edit(kind, tuple(map(self._in_pixels, cells))))

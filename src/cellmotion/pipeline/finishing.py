@@ -105,7 +105,7 @@ class Finisher:
         self._show(tracks, analysis, notices + remarks(flags))
         summary = {name: record["summary"][name] for name in ("movie", "frames", "detections")} | analysis.summary()
         summary |= {"edits": len(journal.edits)} if journal.edits else {}
-        summary["report"] = str(folder.path / "report.html")
+        summary["report"] = str(folder.path.absolute() / "report.html")
         details = {name: value for name, value in record.items() if name not in ("settings", "outputs")} | {
             "summary": summary,
             "notices": notices,
@@ -126,7 +126,9 @@ class Finisher:
         """The report, the thumbnail and any video."""
         folder, record, workers = self.folder, self.record, self.workers
         if self.tracking is None:
-            folder.keep(THUMBNAIL)
+            folder.keep(THUMBNAIL, video := f"overlay.{record['settings'].get('video')}")
+            if (folder.path / video).is_file():
+                notify(f"Without the movie, {video} cannot be drawn again. It still shows the earlier tracks.")
             folder.report(tracks_page(record["summary"]["movie"], analysis), notices, record["settings"])
             return
         tracks, plan, backdrop = tracks.with_drift(), self.tracking.plan, self.tracking.backdrop

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from cellmotion.core.errors import InputError
 from cellmotion.core.notices import notify
 from cellmotion.linking.editing.edits import Edit
+from cellmotion.pipeline.record import fingerprint
 
 JOURNAL = "edits.jsonl"
 FORMAT, FORMAT_VERSION = "cellmotion edits", 1
@@ -34,18 +36,33 @@ class Journal:
     @staticmethod
     def key_of(source: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
         """What must be the same for a frame's number to mean the same picture."""
-        names = (
-            None
-            if source is None
-            else [Path(one).name for one in ([source] if isinstance(source, str) else source)][:1]
-        )
-        return {"movie": names} | {name: settings.get(name) for name in ("position", "frames")}
+        first = None if source is None else Path(source if isinstance(source, str) else source[0])
+        content = fingerprint(first)["sha256_of_samples"] if first and first.is_file() else None
+        return {"movie": first and first.name, "content": content} | {
+            name: settings.get(name) for name in ("position", "frames")
+        }
 
     @classmethod
     def in_folder(cls, folder: Path, key: dict[str, Any]) -> Journal:
-        journal = cls(path := folder / JOURNAL, key)
-        if not path.is_file():
-            return journal
+        """That of another movie or other frames is set aside, and comes back with those."""
+        if (path := folder / JOURNAL).is_file():
+            if journal := cls._read(path, key):
+                return journal
+            aside = cls(path, key).set_aside("earlier")
+            notify(f"The edits in {folder} are of another movie, or of other frames. They were kept as {aside}.")
+        for earlier in sorted(
+            folder.glob(f"{path.stem}.earlier*{path.suffix}"), key=lambda one: -one.stat().st_mtime_ns
+        ):
+            with suppress(InputError):
+                if journal := cls._read(earlier, key):
+                    journal.path = earlier.rename(path)
+                    return journal
+        return cls(path, key)
+
+    @classmethod
+    def _read(cls, path: Path, key: dict[str, Any]) -> Journal | None:
+        """None if it is another movie's."""
+        journal = cls(path, key)
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is over {MOST_BYTES >> 20} MB, and so is no journal of edits. Move it away.")
         content = path.read_bytes()
@@ -59,7 +76,7 @@ class Journal:
                 entry = {}
             try:
                 if entry is not None and not journal._take(entry, is_first=not content[: journal.size].strip()):
-                    return cls._set_aside(path, key)
+                    return None
             except (KeyError, TypeError, ValueError, IndexError) as error:
                 raise InputError(f"Line {number} of {path} is no edit. Mend or remove that line.") from error
             journal.size = min(journal.size + len(line) + 1, len(content))
@@ -70,8 +87,10 @@ class Journal:
         if is_first:
             if entry["format"] != FORMAT or entry["format_version"] > FORMAT_VERSION:
                 raise ValueError
-            same_movie = None in (entry["of"]["movie"], self.key["movie"]) or entry["of"]["movie"] == self.key["movie"]
-            return same_movie and _with_same_numbers(entry["of"]) == _with_same_numbers(self.key)
+            own, key = entry["of"], self.key
+            is_named = None in (own["movie"], key["movie"]) or own["movie"] == key["movie"]
+            is_renamed = key["content"] is not None and own["content"] == key["content"]
+            return (is_named or is_renamed) and _with_same_numbers(own) == _with_same_numbers(key)
         if entry["edit"] in (UNDO, REDO):
             source, target = (self.edits, self.undone) if entry["edit"] == UNDO else (self.undone, self.edits)
             target.append(source.pop())
@@ -80,14 +99,11 @@ class Journal:
             self.undone.clear()
         return True
 
-    @classmethod
-    def _set_aside(cls, path: Path, key: dict[str, Any]) -> Journal:
-        aside = next(one for k in count() if not (one := path.with_stem(f"{path.stem}.earlier{k or ''}")).exists())
-        notify(
-            f"The edits in {path.parent} are of another movie, or of other frames. "
-            f"They were kept as {path.rename(aside).name}."
-        )
-        return cls(path, key)
+    def set_aside(self, label: str) -> str:
+        """Starts it anew. Returns the name under which the old one is kept."""
+        names = (self.path.with_stem(f"{self.path.stem}.{label}{k or ''}") for k in count())
+        self.edits, self.undone, self.size = [], [], 0
+        return self.path.rename(next(one for one in names if not one.exists())).name
 
     def record(self, edit: Edit | str) -> None:
         """An edit, `UNDO` or `REDO`."""

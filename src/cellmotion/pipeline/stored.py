@@ -1,5 +1,6 @@
 """The results of a run, opened again to be edited."""
 
+import os
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -47,15 +48,37 @@ def record_of_a_run(folder: PathLike) -> dict[str, Any]:
     return record
 
 
+def _record_as_moved(folder: Path) -> dict[str, Any]:
+    """If the results were moved together with the movie, it is where it was as seen from them."""
+    record = record_of_a_run(folder)
+    before = Path(record.get("summary", {}).get("report", folder)).parent
+
+    def moved(paths: Any) -> Any:
+        if not isinstance(paths, str) or Path(paths).exists():
+            return list(map(moved, paths)) if isinstance(paths, list) else paths
+        now = (folder / os.path.relpath(paths, before)).resolve()
+        return str(now) if now.exists() else paths
+
+    settings = record["settings"] | {
+        name: moved(record["settings"][name]) for name in ("images", "model") if name in record["settings"]
+    }
+    return record | {"source": moved(record.get("source")), "settings": settings}
+
+
 class Results:
     """`plan` is None if the movie is out of reach."""
 
     def __init__(self, folder: Path, plan: Plan | None, workers: Workers) -> None:
-        self.folder, self.plan, self.workers, self.record = folder, plan, workers, record_of_a_run(folder)
+        self.folder, self.plan, self.workers, self.record = folder, plan, workers, _record_as_moved(folder)
         self.journal = Journal.in_folder(folder, Journal.key_of(self.record["source"], self.record["settings"]))
         is_ours = TRACKS in self.record.get("begun", ()) or is_as_written(folder, TRACKS, self.record)
         self.is_users = not is_ours
         """Whether tracks.csv was edited in another program."""
+        if self.is_users and self.journal.edits and checksum(self.journal.path) == self.record.get("journal"):
+            kept = self.journal.set_aside("applied")
+            notify(
+                f"{TRACKS} was changed after its edits were saved into it. They are kept as {kept}, and not made again."
+            )
         table = UNEDITED if is_ours and (folder / UNEDITED).is_file() else TRACKS
         self.found = as_made(as_tracks(folder / table, OutlinedTableSettings()), plan.movie if plan else None)
         """The tracks before the journal's edits."""
@@ -64,7 +87,7 @@ class Results:
     @classmethod
     def opened(cls, folder: PathLike, movie: Any, workers: Workers) -> Results:
         """With the movie that run.json names, unless it is given."""
-        record, path, plan = record_of_a_run(folder), Path(folder).expanduser().absolute(), None
+        record, plan = _record_as_moved(path := Path(folder).expanduser().absolute()), None
         if record.get("is_index"):
             raise InputError(f"{folder} holds several movies. Give the folder of one of them.")
         settings = {

@@ -18,6 +18,7 @@ from cellmotion.core.files import PathLike, to_json
 from cellmotion.core.notices import collect_notices, logger
 from cellmotion.core.spelling import as_options
 from cellmotion.pipeline.editor import Editor
+from cellmotion.pipeline.record import RECORD
 from cellmotion.pipeline.resuming import THUMBNAIL, is_outdated
 from cellmotion.pipeline.stored import record_of_a_run
 from cellmotion.report.page import Page, PageLink, Section, filled_in, render_page
@@ -146,7 +147,8 @@ class Office:
             for desk in map(self.desk, outdated):
                 with desk.lock:
                     desk.editor.save()
-            if self.is_experiment and outdated:
+            written = [(folder / RECORD).stat().st_mtime_ns for folder in (self.folder, *self.folders)]
+            if self.is_experiment and (outdated or max(written) > written[0]):
                 draw_together_again(self.folder, self.workers)
             return len(outdated)
 

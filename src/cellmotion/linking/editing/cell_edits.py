@@ -83,6 +83,16 @@ def remove(graph: CellGraph, cells: Sequence[int]) -> None:
         graph.paint(graph.frame[cell], Erase(int(graph.value[cell])))
 
 
+def remove_one(graph: CellGraph, cell: int) -> None:
+    """Its track, and any division beside it, goes on across the gap."""
+    earlier, later = int(graph.before[cell]), graph.children(cell)
+    links = [(np.fmin(*graph.confidence[[cell, one]]), bool(graph.is_held[[cell, one]].all())) for one in later]
+    remove(graph, [cell])
+    if earlier != NONE and len(graph.children(earlier)) + len(later) <= 2:
+        for one, link in zip(later, links, strict=True):
+            graph.link(earlier, one, *link)
+
+
 def move(graph: CellGraph, cell: int, place: Place) -> None:
     """It keeps its outline while it stays within it."""
     if place[0] != graph.frame[cell]:
@@ -122,6 +132,7 @@ def merge(graph: CellGraph, kept: int, piece: int) -> None:
             pairs.insert(len(pairs) * forward, (host, cell))
     (first, first_piece), (last, last_piece) = pairs[0], pairs[-1]
     earlier, later = int(graph.before[first_piece]), graph.children(last_piece)
+    are_sisters = earlier != NONE and earlier == graph.before[first]
     links = {cell: (graph.confidence[cell], bool(graph.is_held[cell])) for cell in (first_piece, *later)}
     for host, cell in pairs:
         sizes = graph.radius[[host, cell]] ** graph.rows.ndim
@@ -131,7 +142,8 @@ def merge(graph: CellGraph, kept: int, piece: int) -> None:
         graph.paint(graph.frame[host], Unite(int(graph.value[host]), int(graph.value[cell])))
     if earlier != NONE and graph.before[first] == NONE and not graph.starts[first]:
         graph.link(earlier, first, *links[first_piece])
-    for cell in later if graph.is_loose(last, True) else ():
+    divides_later = are_sisters and len(graph.children(last)) + len(later) <= 2
+    for cell in later if graph.is_loose(last, True) or divides_later else ():
         graph.link(last, cell, *links[cell])
     graph.set(kept, is_sure=True)
     if len(pairs) > 1:

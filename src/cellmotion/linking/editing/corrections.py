@@ -15,7 +15,7 @@ from cellmotion.core.tracks import Tracks
 from cellmotion.io.tables.numbers import numbers
 from cellmotion.io.tables.small import read_columns
 from cellmotion.linking.editing.edits import Edit, EditKind
-from cellmotion.linking.editing.graph import NONE, Place
+from cellmotion.linking.editing.graph import NONE, CellGraph, Place
 from cellmotion.linking.editing.result import edited_tracks
 from cellmotion.linking.editing.session import Correction
 
@@ -81,7 +81,7 @@ class Marks:
                 )
             latest.pop(tuple(pair), None)
             latest[tuple(pair)] = line, kind
-        marks = []
+        marks, daughters = [], [cells for cells, (_, kind) in latest.items() if kind == "divide"]
         for cells, (line, kind) in latest.items():
             ends = [
                 number for cell in cells for number in (int(graph.frame[cell]), *graph.position[cell, -2:].tolist())
@@ -90,6 +90,8 @@ class Marks:
             # Two cells that must lead to one detection overlap there.
             is_taken = graph.is_held[cells[1]] and graph.frame[graph.before[cells[1]]] == graph.frame[cells[0]]
             shares = kind == "must" and is_taken and graph.before[cells[1]] != cells[0]
+            if kind == "divide":
+                cells = _with_sister(graph, cells, daughters)
             with within(f"The corrections, row {line}"):
                 correction.apply(Edit("share" if shares else kind, tuple(map(graph.place, cells))))
         return edited_tracks(correction, False, ring_width), marks
@@ -120,6 +122,15 @@ class Marks:
                 "or remove the row."
             )
         return int(cells[nearest[0][1]])
+
+
+def _with_sister(graph: CellGraph, pair: tuple[int, ...], others: list[tuple[int, ...]]) -> tuple[int, ...]:
+    """A mother and a daughter, and the daughter that another row gives to the same track."""
+    for mother, sister in others[::-1]:
+        is_other = not graph.descends(sister, pair[1]) and not graph.descends(pair[1], sister)
+        if graph.track[mother] == graph.track[pair[0]] and is_other and graph.frame[sister] > graph.frame[pair[0]]:
+            return *pair, sister
+    return pair
 
 
 def _places(table: pd.DataFrame, prefix: str, points: Detections) -> np.ndarray:

@@ -12,7 +12,7 @@ from cellmotion.core.movie import combine
 from cellmotion.core.vectors import norms
 from cellmotion.linking.editing.cell_edits import SAME_CELL
 from cellmotion.linking.editing.edits import Edit
-from cellmotion.linking.editing.graph import Place
+from cellmotion.linking.editing.graph import NONE, Place
 from cellmotion.linking.editing.matching import CellFilter
 from cellmotion.linking.editing.session import Correction
 
@@ -21,6 +21,7 @@ _PATHS, _HOPELESS = 8, 7.0  # and the log-odds below the best at which a path is
 _REACH = 4.0  # steps
 _FADED, _FAINTEST = 0.7, 2.5  # of the cell's strength, and the least that is expected
 _SUREST_PEAK, _DETECTED, _UNSEEN = 8.0, 7.0, -2.0  # log-odds
+_CENTRINGS, _OFF_CENTRE = 2, 1.1  # rounds, and radii
 _CAUTION = 1.5  # log-odds: haze and dirt last from frame to frame, which noise does not
 _OF_A_LOCATION, _PEAK_WIDTH = 0.25, 1.5  # radii
 
@@ -38,12 +39,18 @@ class _Trail:
 
 
 def followed(correction: Correction, start: Place, directions: tuple[bool, ...] = (True, False)) -> tuple[Place, ...]:
-    """The place, and where the cell there is found in later frames (True) and earlier ones, until it joins a track."""
+    """The centre of the cell there, and where it is in later frames (True) and earlier ones, until it joins a track."""
     graph, movie = correction.graph, correction.movie
     if movie is None or start[0] not in movie.frames or len(start) != movie.ndim + 1:
         return (start,)
     own = graph.at(start, SAME_CELL)
     finder = CellFilter(graph, movie, int(start[0]), np.array(start[1:]), own)
+    for _ in range(_CENTRINGS * (own == NONE)):  # a click is seldom in the middle
+        pixels, strength = finder.peaks(int(start[0]), np.array(start[1:]), finder.radii[-1])
+        strength = strength * (norms((pixels - start[1:]) / finder.radii) < _OFF_CENTRE)
+        if strength.max(initial=0) > _FAINTEST:
+            start = (start[0], *pixels[np.argmax(strength)].round(2).tolist())
+            finder = CellFilter(graph, movie, int(start[0]), np.array(start[1:]))
     return start, *(place for forward in directions for place in _best_trail(correction, finder, start, forward).places)
 
 

@@ -30,6 +30,8 @@ class Change:
     """Those of which anything changed."""
     consequences: list[tuple[str, int, int]] = field(default_factory=list)
     """What followed without being asked for: a verb, and the cells that it concerns."""
+    parted: list[tuple[int, int]] = field(default_factory=list)
+    """Mothers, each with the daughter that she lost."""
 
 
 class CellGraph:
@@ -119,6 +121,8 @@ class CellGraph:
 
     def unlink(self, later: int) -> None:
         if (earlier := int(self.before[later])) != NONE:
+            if self.after[earlier, 1] != NONE:
+                self.change.parted.append((earlier, later))
             self.set(earlier, after=[*(one for one in self.children(earlier) if one != later), NONE, NONE][:2])
             self.set(later, before=NONE, confidence=np.nan, is_held=False)
 

@@ -93,34 +93,45 @@ def cut(graph: CellGraph, earlier: int, later: int) -> None:
         graph.unlink(path[int(np.argmin(costs))])
 
 
-def divide(graph: CellGraph, mother: int, daughters: list[int]) -> None:
-    """With one daughter given, her sister is the cell that the mother goes on to now.
+def divide(mender: Mender, mother: int, daughters: list[int]) -> None:
+    """With one daughter given, her sister is the cell that the mother goes on to now, or one that starts beside her.
 
-    The cells may be picked some frames from the division, which is put where the later daughter's track begins.
+    The cells may be picked any frames from the division, which is put where a daughter's own track begins.
     """
+    graph = mender.graph
     if any(graph.frame[one] <= graph.frame[mother] for one in daughters) or len(set(daughters)) < len(daughters):
         raise InputError("A division needs a mother, and two other cells in later frames. Pick the mother first.")
     paths = [graph.ancestry(one, int(graph.frame[mother]) + 1) for one in daughters]
-    line = [mother, *graph.walk(mother, True)]
-    if len(paths) == 2 and set(paths[0]) & set(paths[1]):
-        shared = set(paths[0]) & set(paths[1])
-        paths = [[cell for cell in path if cell not in shared] for path in paths]
-    if not all(paths) or all(set(path) <= set(line) for path in paths):
-        raise InputError("Those cells are all of one track. Pick a daughter that is on another.")
-    born = min(graph.frame[path[0] if path[0] in line else path[-1]] for path in paths)
+    if len(paths) == 2 and (shared := [cell for cell in paths[0] if cell in paths[1]]):
+        if shared[0] in daughters:
+            raise InputError("One of those daughters comes from the other. Pick one on each of two tracks.")
+        join(mender, mother, shared[0])
+        line = graph.ancestry(shared[0], int(graph.frame[mother]))[::-1]
+    else:
+        line = [mother, *graph.walk(mother, True)]
+    # Where each daughter's own track begins. One that is on the mother's has none yet.
+    firsts = [own[-1] for path in paths if (own := [cell for cell in path if cell not in line])]
+    firsts = firsts or [_starting_beside(mender, line[: line.index(daughters[0])])]
+    born = graph.frame[firsts + [one for one in daughters if one in line]].min()
     last = [cell for cell in line if graph.frame[cell] < born][-1]
-    firsts = [[cell for cell in path if graph.frame[cell] > graph.frame[last]][-1] for path in paths]
-    firsts += [cell for cell in graph.children(last) if cell not in firsts]
+    firsts += sorted(set(graph.children(last)) - set(firsts), key=lambda one: (-_cost_of_cutting(graph, one), one))
     if len(firsts) < 2:
         raise InputError(f"The mother's track ends in frame {graph.frame[last]}. Pick both daughters.")
     for cell in graph.children(last):
         graph.unlink(cell)
     for cell in firsts[:2]:
         graph.link(last, cell)
-    if not graph.descends(last, mother):
-        raise InputError("Those daughters cannot come from that mother. Pick cells nearer to the division.")
     for cell in daughters + firsts[:2]:
         _hold(graph, mother, cell)
+
+
+def _starting_beside(mender: Mender, line: list[int]) -> int:
+    """The loose start that most likely comes from one of these cells."""
+    graph = mender.graph
+    pairs = [(cell, one) for cell in line for one in mender.near(cell, True, 1).tolist() if graph.is_loose(one, False)]
+    if not pairs:
+        raise InputError("That daughter is on her mother's track, and no track starts beside it. Pick her sister too.")
+    return pairs[int(np.argmax(mender.log_odds(*np.array(pairs).T)))][1]
 
 
 def end(graph: CellGraph, cell: int, dies: bool) -> None:

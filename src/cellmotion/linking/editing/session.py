@@ -28,6 +28,8 @@ class Correction:
             if edit.kind not in ("confirm", "single", "frame"):
                 self.mender.mend()
             graph.renumber()
+            if not any(graph.after[cell, 1] != NONE for cell in change.cells):
+                change.consequences += [("lost the division of", *pair) for pair in change.parted]
         except BaseException:
             graph.take_back(change)
             raise
@@ -104,8 +106,10 @@ class Correction:
     def _on_cells(self, kind: str, cells: list[int]) -> None:
         graph, mender, cell = self.graph, self.mender, cells[0]
         match kind:
-            case "remove" | "debris":
-                cell_edits.remove(graph, graph.chain(cell) if kind == "debris" else cells)
+            case "remove":
+                cell_edits.remove_one(graph, cell)
+            case "debris":
+                cell_edits.remove(graph, graph.chain(cell))
             case "merge" if cells[1] != cell:
                 cell_edits.merge(graph, *cells)
             case "single":
@@ -127,7 +131,7 @@ class Correction:
             case "cut":
                 link_edits.cut(graph, *link_edits.in_order(graph, *cells))
             case "divide":
-                link_edits.divide(graph, cell, cells[1:])
+                link_edits.divide(mender, cell, cells[1:])
             case "death" | "ends":
                 link_edits.end(graph, cell, dies=kind == "death")
             case "starts":

@@ -26,7 +26,7 @@ class Review {
     this.player = await startPlayer(data, this, document.body);
     this.queue = new Queue(this);
     this.connect();
-    await this.took(data, false);
+    await this.took(data, true);
     return this.player;
   }
 

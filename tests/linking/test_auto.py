@@ -193,7 +193,6 @@ def test_it_solves_again_around_corrections():
         ([(4, 5, "must")], "one frame"),
         ([(4, 99, "must")], "no detection with the id 99"),
         ([(4, 6, "maybe")], "must or never"),
-        ([(4, 6, "must"), (4, 7, "must"), (4, 8, "must")], "over two successors"),
     ],
 )
 def test_bad_corrections_get_a_message(rows, message):

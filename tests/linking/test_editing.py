@@ -244,3 +244,9 @@ def test_an_edit_of_one_frame_beside_a_division_keeps_it(kind, rows):
 def test_a_division_that_an_edit_takes_away_is_mentioned():
     change = family_with(2).apply(Edit("debris", (place(13),)))
     assert [verb for verb, *_ in change.consequences] == ["lost the division of"]
+
+
+def test_a_cell_cannot_be_given_three_successors():
+    three = points([(f, y, f) for f in range(3) for y in (0, 7, 14)])
+    with pytest.raises(cm.InputError, match="over two successors"):
+        marked(*((0, later, "must") for later in (3, 4, 5)), table=three)

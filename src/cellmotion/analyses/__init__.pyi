@@ -1,10 +1,14 @@
 from .base import AnalysisContext as AnalysisContext
 from .base import AnalysisUnit as AnalysisUnit
 from .base import Findings as Findings
+from .chemotaxis import Chemotaxis as Chemotaxis
 from .collective import CollectiveMotion as CollectiveMotion
 from .displacement import Displacement as Displacement
 from .kinematics import Kinematics as Kinematics
+from .motility import Motility as Motility
+from .proliferation import Proliferation as Proliferation
 from .registry import register as register
+from .reporters import Reporters as Reporters
 from .shapes import Shapes as Shapes
 from .spreading import Sigma as Sigma
 from .wound import WoundClosure as WoundClosure

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
 from cellmotion.analyses.base import AnalysisContext, AnalysisUnit, Findings
 from cellmotion.analyses.registry import ANALYSES
+from cellmotion.analyses.reporters import Reporters
+from cellmotion.analyses.selection import Selection
 from cellmotion.analyses.wound import WoundClosure
+from cellmotion.core.arrays import index_in
 from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError
 from cellmotion.core.keywords import AllOf
-from cellmotion.core.notices import notify
-from cellmotion.core.settings import Settings
+from cellmotion.core.notices import muted, notify
+from cellmotion.core.settings import Settings, group
 from cellmotion.core.tracks import Tracks
 from cellmotion.motion.diffusion import MsdFit
 from cellmotion.motion.spreading import Spreading
@@ -27,7 +31,7 @@ from cellmotion.motion.wound.healing import Wound
 if TYPE_CHECKING:
     import pandas as pd
 
-_RESERVED_TABLES = ("points", "tracks", "movies")
+_RESERVED_TABLES = ("points", "tracks", "movies", "selection")
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +43,8 @@ class Analysis(Displayed):
     """By the name of each analysis; None for one that did not apply."""
     stage: Stage
     """Its jumps and drift, which are in `tracks` and in no measure."""
+    removed: Mapping[str, int] = field(default_factory=dict)
+    """For each rule by which cells were chosen, the number of tracks that it left out of `tracks`."""
 
     @cached_property
     def steady_tracks(self) -> Tracks:
@@ -47,13 +53,39 @@ class Analysis(Displayed):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, under the name of its file."""
-        return {name: table for one in self.findings.values() if one for name, table in one.tables.items()}
+        return dict(self._tables)
+
+    @cached_property
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        import pandas as pd
+
+        found = [one for one in self.findings.values() if one]
+        tables = {name: table for one in found for name, table in one.tables.items()}
+        tables["per_track"] = tables["per_track"].assign(
+            **{name: v for one in found for name, v in one.per_track.items()}
+        )
+        if self.removed:
+            left = len(self.tracks.ids) + np.cumsum([0, *list(self.removed.values())[:0:-1]])[::-1]
+            tables["selection"] = pd.DataFrame(
+                {"rule": list(self.removed), "removed": self.removed.values(), "left": left}
+            )
+        return tables
+
+    def with_point_values(self, tracks: Tracks) -> Tracks:
+        """These or more rows, with what the analyses found in each as measured columns."""
+        seen, columns = self.tracks.observed(), {}
+        frames = int(np.ptp(tracks.frame)) + 1 if len(tracks) else 1
+        row = index_in(seen.track * frames + seen.frame, tracks.track * frames + tracks.frame)
+        for name, values in (item for one in self.findings.values() if one for item in one.per_point.items()):
+            columns[name] = np.append(values, np.nan if values.dtype.kind == "f" else "")[row]
+        return replace(tracks, measured={**columns, **tracks.measured}) if columns else tracks
 
     def summary(self) -> dict[str, Any]:
         """The headline figures, in the units that it names. One that the data do not determine is None."""
         summary: dict[str, Any] = {}
         for name, one in self.findings.items():
             summary |= one.summary if one else ANALYSES[name].summary_if_absent
+        summary |= {"tracks_left_out": sum(self.removed.values())} if self.removed else {}
         summary |= {"stage_jumps": len(self.stage.jumps)} if self.stage.jumps else {}
         return summary | {name: getattr(self.tracks.calibration, name) for name in ("length_unit", "time_unit")}
 
@@ -126,11 +158,16 @@ class AnalysisStep(Settings):
         default_factory=lambda: tuple(unit() for unit in ANALYSES)
     )
 
+    selection: Selection = group(Selection)
     keep_stage_motion: bool = stage_setting()
 
     @property
     def wound(self) -> WoundClosure:
         return next(unit for unit in self.units if isinstance(unit, WoundClosure))
+
+    @property
+    def reporters(self) -> Reporters:
+        return next(unit for unit in self.units if isinstance(unit, Reporters))
 
     def analyse(self, given: AnalysisContext) -> Analysis:
         """Of the tracks as they lie on the movie."""
@@ -138,11 +175,36 @@ class AnalysisStep(Settings):
             notify(reason)
         tracks = given.with_filled_rows
         stage = Stage.still(tracks.ndim) if self.keep_stage_motion else Stage.of(tracks)
-        context = replace(given, with_filled_rows=stage.taken_out(tracks), stage=stage)
+        context, removed = self.selected(replace(given, with_filled_rows=stage.taken_out(tracks), stage=stage))
+        if removed:
+            steady = context.with_filled_rows
+            tracks = replace(steady, position=steady.position + stage.at(steady.frame))
+        stage = given.sheet.wound.stage if given.sheet and not len(given.with_filled_rows.steps) else stage
+        return Analysis(tracks, self._findings(context), stage, removed)
+
+    def selected(self, context: AnalysisContext) -> tuple[AnalysisContext, dict[str, int]]:
+        """With only the chosen cells, and the number of tracks that each rule removed."""
+        everyone = context.with_filled_rows
+
+        def every_column(tracks: Tracks) -> pd.DataFrame:
+            with muted():
+                findings = self._findings(replace(context, with_filled_rows=tracks, unselected=everyone))
+            return Analysis(tracks, findings, Stage.still(tracks.ndim)).per_track
+
+        tracks, removed = self.selection.apply(everyone, every_column)
+        if not removed:
+            return context, removed
+        if len(everyone) and not len(tracks):
+            notify(f"No track is left after the rule '{[rule for rule in removed if removed[rule]][-1]}'. Loosen it.")
+        start, stop = self.selection.time_range or (-np.inf, np.inf)
+        frames = {frame: time for frame, time in context.frames.items() if start <= time <= stop}
+        return replace(context, with_filled_rows=tracks, frames=frames, unselected=everyone), removed
+
+    def _findings(self, context: AnalysisContext) -> dict[str, Findings | None]:
         seen = context.with_filled_rows.observed()
         findings = {unit.name: unit.run(seen, context) if unit.applies(seen) else None for unit in self.units}
         _refuse_clashes(findings)
-        return Analysis(tracks, findings, given.sheet.wound.stage if given.sheet and not len(tracks.steps) else stage)
+        return findings
 
 
 def _refuse_clashes(findings: Mapping[str, Findings | None]) -> None:

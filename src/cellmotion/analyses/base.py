@@ -12,6 +12,7 @@ from cellmotion.core.settings import Algorithm
 from cellmotion.core.tracks import Tracks
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
     from matplotlib.axes import Axes
 
@@ -34,6 +35,8 @@ class AnalysisContext:
     """A scratch that a run found in the pixels."""
     view: View | None = None
     """The part of the field that a run found to be in view."""
+    unselected: Tracks | None = None
+    """With the cells that the user left out, if any."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,12 +53,22 @@ class Findings(Displayed):
         Each draws on the Matplotlib Axes that it is given. The report shows them in a section of their own.
     details : object, optional
         Anything else, for Python.
+    per_track, per_point : mapping of name to array, optional
+        Further columns of per_track.csv, in the order of `tracks.ids`; and values of each row, for the player.
+    further : mapping of name to number, optional
+        Figures that `compare` can take, besides those of the summary and the columns of `per_track`.
+    method : str, optional
+        A sentence for the report's methods.
     """
 
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     summary: Mapping[str, Any] = field(default_factory=dict)
     figures: Mapping[str, Callable[[Axes], object]] = field(default_factory=dict)
     details: Any = None
+    per_track: Mapping[str, np.ndarray] = field(default_factory=dict)
+    per_point: Mapping[str, np.ndarray] = field(default_factory=dict)
+    further: Mapping[str, float] = field(default_factory=dict)
+    method: str = ""
 
     def _headline(self) -> str:
         return ", ".join([*self.tables, *self.summary])

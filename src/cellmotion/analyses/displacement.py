@@ -41,4 +41,7 @@ class Displacement(AnalysisUnit):
             "msd_exponent": power.determined("alpha") if power and name not in ("drift", "confined") else None,
             "localisation_noise": law and law.estimate["noise"],
         }
-        return Findings(tables, summary, details=fits)
+        method = (
+            f"The mean squared displacement was fitted with the law '{name}', with intervals from resampling tracks."
+        )
+        return Findings(tables, summary, details=fits, method=method if law else "")

@@ -35,4 +35,10 @@ class Kinematics(AnalysisUnit):
             "median_speed": float(cells["speed"].median()),
             "median_straightness": float(cells["straightness"].median()),
         }
-        return Findings(tables, summary)
+        return Findings(
+            tables,
+            summary,
+            method=(
+                "A track's speed is its path over its duration, and its straightness its displacement over its path."
+            ),
+        )

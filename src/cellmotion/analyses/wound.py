@@ -8,7 +8,10 @@ from cellmotion.core.settings import setting
 from cellmotion.core.tracks import Tracks
 from cellmotion.motion.collective import flow_field
 from cellmotion.motion.correlation import velocity_correlation
+from cellmotion.motion.guidance import guided
 from cellmotion.motion.wound.positions import wound_among
+
+_SOURCES = {"pixels": "the texture of the images", "positions": "the positions of the cells"}
 
 
 class WoundClosure(AnalysisUnit):
@@ -24,7 +27,7 @@ class WoundClosure(AnalysisUnit):
         return (self.wound or self.assume_wound) and tracks.ndim == 2
 
     def run(self, tracks: Tracks, context: AnalysisContext) -> Findings | None:
-        sheet, cells = context.sheet, context.with_filled_rows
+        sheet, cells = context.sheet, context.unselected or context.with_filled_rows
         wound = (
             sheet.wound
             if sheet
@@ -47,4 +50,10 @@ class WoundClosure(AnalysisUnit):
             correlation = velocity_correlation(sheet.flow, sheet.beyond_closure())
             tables |= {"sheet_flow": flow_field(sheet.flow, sheet.velocity), "sheet_correlation": correlation.table}
             summary |= {"sheet_speed": sheet.speed, **correlation.summary()}
-        return Findings(tables, {"wound": summary}, details=wound)
+        cells_toward = guided(tracks, wound.toward(tracks))
+        per_track = {
+            "fmi_to_wound": cells_toward["fmi_parallel"],
+            "directedness_to_wound": cells_toward["directedness"],
+        }
+        method = f"The wound was outlined from {_SOURCES[wound.source]}, and its rate is the slope of a straight line."
+        return Findings(tables, {"wound": summary}, details=wound, per_track=per_track, method=method)

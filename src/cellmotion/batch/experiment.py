@@ -11,7 +11,7 @@ from cellmotion.batch.jobs import Job
 from cellmotion.core.display import Displayed
 from cellmotion.core.errors import InputError, some
 from cellmotion.core.executor import Workers, as_executor, distributed_map, thread_count
-from cellmotion.core.keywords import among
+from cellmotion.core.keywords import among, as_call
 from cellmotion.core.notices import alarm, collect_notices, inform, notify
 from cellmotion.core.progress import progress
 from cellmotion.io.tables.small import read_columns
@@ -19,8 +19,9 @@ from cellmotion.pipeline.compare import compare
 from cellmotion.pipeline.record import RECORD, read_record
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.resuming import THUMBNAIL, TRACKS
+from cellmotion.pipeline.run_settings import CompareSettings
 from cellmotion.report.experiment import Outcome, index_page, movies_table
-from cellmotion.study.comparison import Comparer, Comparison
+from cellmotion.study.comparison import Comparison
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,7 +60,12 @@ class Experiment(Displayed):
 
 
 def run_experiment(
-    jobs: list[Job], comparer: Comparer, folder: ResultsFolder, source: Any, settings: dict[str, Any], workers: Workers
+    jobs: list[Job],
+    comparer: CompareSettings,
+    folder: ResultsFolder,
+    source: Any,
+    settings: dict[str, Any],
+    workers: Workers,
 ) -> Experiment:
     """`source` and `settings` are what run.json needs to repeat it."""
     folder.announce()
@@ -70,10 +76,13 @@ def run_experiment(
 def listed_movies(folder: Path) -> list[Outcome]:
     """Those of a finished experiment, as their folders have them now."""
     table, movies = read_columns(folder / "movies.csv", [("file", "movie")], _LISTED), []
-    for row in table.reindex(columns=_LISTED).astype(object).fillna("").itertuples():
-        one = Outcome(
-            row.movie, folder / Path(row.file).parent.name, row.condition, row.replicate, error=row.error or None
+    labels = [name for name in table.columns[: table.columns.get_loc("movie")] if name not in _LISTED]
+    for row in table.reindex(columns=_LISTED + labels).astype(object).fillna("").to_dict("records"):
+        own, place = (
+            {name: str(row[name]) for name in labels if row[name] != ""},
+            folder / Path(row["file"]).parent.name,
         )
+        one = Outcome(row["movie"], place, row["condition"], row["replicate"], own, error=row["error"] or None)
         movies.append(one if one.error else one.as_recorded(read_record(one.folder / RECORD)))
     return movies
 
@@ -83,14 +92,14 @@ def draw_together_again(folder: Path, workers: Workers) -> Experiment:
     record = read_record(folder / RECORD)
     results, comparer = (
         ResultsFolder("run", folder, [record["source"]], is_index=True),
-        among(Comparer, record["settings"]),
+        among(CompareSettings, record["settings"]),
     )
     return _drawn_together(listed_movies(folder), comparer, results, record["source"], record["settings"], workers)
 
 
 def _drawn_together(
     movies: list[Outcome],
-    comparer: Comparer,
+    comparer: CompareSettings,
     folder: ResultsFolder,
     source: Any,
     settings: dict[str, Any],
@@ -106,7 +115,7 @@ def _drawn_together(
                 f"the detector cannot make out the cells in {some(unread)}. Teach it these cells with `cm.train`, "
                 "and give the result as `model`."
             )
-        if table["condition"].nunique() > 1:
+        if table["condition"].nunique() > 1 or not comparer.comparer.needs_condition:
             try:
                 comparison = _compare(table, comparer, folder.path, thread_count(workers))
             except InputError as error:
@@ -130,7 +139,12 @@ def _outcomes(jobs: list[Job], workers: Workers) -> Iterator[Outcome]:
         yield one
 
 
-def _compare(table: pd.DataFrame, comparer: Comparer, folder: Path, threads: int) -> Comparison:
-    if table.loc[table["error"].isna(), "condition"].nunique() < 2:
+def _compare(table: pd.DataFrame, comparer: CompareSettings, folder: Path, threads: int) -> Comparison:
+    if table.loc[table["error"].isna(), "condition"].nunique() < 2 and comparer.comparer.needs_condition:
         raise InputError("Fewer than two conditions have a finished movie. Mend those that failed, and run again.")
-    return compare(folder / "movies.csv", folder / COMPARISON, workers=threads, **dict(comparer))
+    return compare(
+        folder / "movies.csv",
+        folder / COMPARISON,
+        workers=threads,
+        **as_call(comparer.comparer) | as_call(comparer.analysis),
+    )

@@ -57,7 +57,7 @@ class Job:
         return replace(self._outcome(), error=reason)
 
     def _outcome(self) -> Outcome:
-        return Outcome(self.movie.name, self.folder, self.movie.condition, self.movie.replicate)
+        return Outcome(self.movie.name, self.folder, self.movie.condition, self.movie.replicate, self.movie.labels)
 
 
 def refuse_shared_fault(jobs: list[Job]) -> None:

@@ -23,7 +23,7 @@ from cellmotion.pipeline.finishing import RunResult
 from cellmotion.pipeline.options import is_fully_recorded, recorded
 from cellmotion.pipeline.record import earlier_record
 from cellmotion.pipeline.results import ResultsFolder
-from cellmotion.pipeline.run_settings import RunSettings
+from cellmotion.pipeline.run_settings import CompareSettings, RunSettings
 from cellmotion.study.comparison import Comparer
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def run(
     refuse_unknown(RunSettings, keywords)
     reading, comparer = among(MovieSettings, keywords), among(Comparer, keywords)
     given, keywords = absolute(given), RunSettings.with_absolute_paths(keywords | as_call(reading))
-    found, executor = sources.find_movies(given, reading), as_executor(workers)
+    found, executor = sources.find_movies(given, reading, comparer.needs_condition), as_executor(workers)
     inform(Inspection.of(found, reading).line)
     found = [replace(one, unopened=None) for one in found]  # a job carries paths, and no open file
     threads = 1 if executor else workers
@@ -78,7 +78,14 @@ def run(
     refuse_shared_fault(jobs)
     stored = recorded({name: value for name, value in keywords.items() if name != "fresh"})
     source = sources.to_record(given) if is_fully_recorded(keywords) else None
-    return run_experiment(jobs, comparer, ResultsFolder("run", out, [given], is_index=True), source, stored, workers)
+    return run_experiment(
+        jobs,
+        among(CompareSettings, keywords),
+        ResultsFolder("run", out, [given], is_index=True),
+        source,
+        stored,
+        workers,
+    )
 
 
 def _folders(found: list[sources.ListedMovie], out: Path) -> list[str]:

@@ -1,7 +1,7 @@
 """What `run` was given, as a list of movies."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from cellmotion.io.movies.opening import UnopenedMovie, files_of, list_movies
 from cellmotion.io.movies.options import MovieSettings
 from cellmotion.io.tables.small import MissingColumnsError
 from cellmotion.pipeline.record import read_record
-from cellmotion.study.design import Entry, read_design, refuse_repeats
+from cellmotion.study.design import Entry, own_analysis, read_design, refuse_repeats
 
 _DESIGN_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
 _TRACK_SUFFIXES = {*_DESIGN_SUFFIXES, ".gz", ".parquet", ".xml", ".geff"}
@@ -34,6 +34,8 @@ class ListedMovie:
     """Those that are this movie's alone."""
     unopened: UnopenedMovie | None = None
     """None if it cannot be listed."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """The other cells of its row in the design."""
 
 
 def _suffix(source: Any) -> str:
@@ -57,8 +59,10 @@ def to_record(given: Any) -> Any:
     if not hasattr(given, "columns"):
         return given if are_paths(given) else None
     with muted():
-        entries = read_design(given, _OWN_LABELS, _OWN_FILES)
-    rows = [{"file": e.source, "condition": e.condition, "replicate": e.replicate, **e.extras} for e in entries]
+        entries = read_design(given, _OWN_LABELS, _OWN_FILES, needs_condition=False)
+    rows = [
+        {"file": e.source, "condition": e.condition, "replicate": e.replicate, **e.extras, **e.labels} for e in entries
+    ]
     rows = [{name: absolute(v) if isinstance(v, Path) else v for name, v in row.items()} for row in rows]
     return {"design": rows} if all(isinstance(cell, str) for row in rows for cell in row.values()) else None
 
@@ -71,10 +75,12 @@ def recorded_source(path: Path) -> Any:
     return pd.DataFrame(source["design"]) if isinstance(source, dict) else source
 
 
-def find_movies(given: Any, reading: MovieSettings) -> list[ListedMovie]:
+def find_movies(given: Any, reading: MovieSettings, needs_condition: bool = False) -> list[ListedMovie]:
     listings: dict[Any, list[UnopenedMovie]] = {}
     if is_design(given):
-        found = [one for entry in _design_of_movies(given) for one in _movies_in(entry, reading, listings)]
+        found = [
+            one for entry in _design_of_movies(given, needs_condition) for one in _movies_in(entry, reading, listings)
+        ]
         refuse_repeats((one.source, one.options.get("position")) for one in found)
     else:
         entries = (Entry(one, name_of(one, "movie"), "", "") for one in _apart(given, reading))
@@ -86,9 +92,9 @@ def find_movies(given: Any, reading: MovieSettings) -> list[ListedMovie]:
     return [replace(one, name=_told_apart(one, folders[one.name])) for one in found]
 
 
-def _design_of_movies(given: Any) -> list[Entry]:
+def _design_of_movies(given: Any, needs_condition: bool) -> list[Entry]:
     try:
-        entries = read_design(given, _OWN_LABELS, _OWN_FILES)
+        entries = read_design(given, _OWN_LABELS, _OWN_FILES, needs_condition)
     except MissingColumnsError as error:
         raise InputError(f"{error} If it holds points or tracks, use `cm.link` or `cm.analyze`.") from None
     if all(_suffix(entry.source) in _TRACK_SUFFIXES for entry in entries):
@@ -130,7 +136,10 @@ def _is_frame(item: Any) -> bool:
 def _movies_in(entry: Entry, reading: MovieSettings, listings: dict[Any, list[UnopenedMovie]]) -> list[ListedMovie]:
     """`listings` spares a plate being listed again for each row of its design."""
     options = {name: absolute(value) if name in _OWN_FILES else value for name, value in entry.extras.items()}
-    whole = ListedMovie(absolute(entry.source), Path(entry.name).name, entry.condition, entry.replicate, options)
+    options |= own_analysis(entry.labels)
+    whole = ListedMovie(
+        absolute(entry.source), Path(entry.name).name, entry.condition, entry.replicate, options, labels=entry.labels
+    )
     key = whole.source if is_path(whole.source) else id(entry.source)
     try:
         with muted():

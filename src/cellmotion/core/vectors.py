@@ -54,6 +54,12 @@ def group_means(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarra
     return ratio(np.bincount(group[known], values[known], groups), np.bincount(group[known], minlength=groups))
 
 
+def weighted_mean(values: np.ndarray, weights: np.ndarray | float = 1.0) -> float:
+    """Of those that are known; NaN if none is."""
+    weights = np.where(np.isfinite(values), weights, 0.0)
+    return float(np.nan_to_num(values) @ weights / weights.sum()) if weights.sum() > 0 else np.nan
+
+
 def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
     """The least value at or below which half of the weight lies."""
     return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))

@@ -14,7 +14,7 @@ _ABOVE_BARE, _OF_ROUGH = 2.2, 0.06
 _CLEAR = 1.6  # thresholds
 _PATCH, _SMOOTHEST, _AS_SMOOTH = 15, 0.02, 1.4  # a side, a quantile, and a factor on it
 _EVERY = 7  # pixels, for a quantile
-_STRICTER, _MOST_SUNK = 1.4, 0.08  # a factor on the threshold, and a share of the view
+_DULLER, _STRICTER, _MOST_SUNK = 1.4, 1.15, 0.08  # factors on the contrast and the threshold, and a share of the view
 _STILL_SEEN = 0.6  # of the sheet's first area
 _LEAST_CONTRAST = 1.7
 _DARK, _DARK_MARGIN, _BLOCK = 0.35, 2, 8  # of the cells' brightness; blocks; pixels
@@ -140,7 +140,7 @@ class Texture:
         levels = Levels.between(bare, rough, first.rough)
         mask, contrast = levels.cells(roughness, self.lit), float(rough / levels.threshold)
         is_trusted = mask.sum() > _STILL_SEEN * self.least_area
-        if (duller := first.rough / first.threshold / contrast) > _STRICTER:
+        if (duller := first.rough / first.threshold / contrast) > _DULLER:
             # Flat cells may have sunk below the threshold: about as many as a like rise would take from the rest.
             stricter = replace(levels, threshold=min(_STRICTER * levels.threshold, (levels.threshold + rough) / 2))
             sinking = (mask.sum() - stricter.cells(roughness, self.lit).sum()) / self.lit.sum()

@@ -16,6 +16,7 @@ from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.resuming import TRACKS
 from cellmotion.pipeline.run_settings import CompareSettings
 from cellmotion.report.comparison import comparison_page
+from cellmotion.report.methods import tracking_methods
 from cellmotion.study.comparison import Comparison
 from cellmotion.study.design import Entry, read_design
 from cellmotion.study.samples import load_samples
@@ -41,7 +42,8 @@ def compare(
     Parameters
     ----------
     design : DataFrame or path
-        With the columns `file`, `condition` and `replicate`. In a DataFrame, `file` may hold tracks themselves.
+        With the columns `file`, `condition` and `replicate`, and any `factors` or `dose`.
+        In a DataFrame, `file` may hold tracks themselves.
     out : path, optional
         A folder for the tables, figures and report.
 
@@ -59,18 +61,22 @@ def compare(
     """
     chosen = CompareSettings.of(options, settings)
     with collect_notices() as notices:
-        entries = read_design(design)
+        entries = read_design(design, needs_condition=chosen.comparer.needs_condition)
         _repeat_alarms(entries)
-        samples = load_samples(entries, chosen.reading, chosen.comparer.keep_stage_motion, _measured_wounds(entries))
-        result = chosen.comparer.compare(samples, workers)
+        samples = load_samples(entries, chosen.reading, chosen.analysis.keep_stage_motion, _measured_wounds(entries))
+        result = chosen.comparer.compare(samples, chosen.analysis, workers)
     if out is not None:
         folder = ResultsFolder("compare", out, [design, *(entry.source for entry in entries)])
-        for name in "effects", "replicates", "values":
-            folder.table(name, getattr(result, name), result.calibration)
+        for name, table in result.tables().items():
+            folder.table(name, table, None if name == "prism" else result.calibration)
         if result.topology:
             folder.table("topology", result.topology.tests)
             folder.table("betti_curves", result.topology.curves, result.calibration)
-        folder.report(comparison_page(result), notices, used := recorded(chosen, {"reference": result.conditions[0]}))
+        folder.report(
+            comparison_page(result, _how_tracked(entries)),
+            notices,
+            used := recorded(chosen, {"reference": result.conditions[0]}),
+        )
         folder.finish(used, notices=notices)
     return result
 
@@ -95,3 +101,11 @@ def _repeat_alarms(entries: list[Entry]) -> None:
     for folder in dict.fromkeys(entry.source.parent for entry in entries if isinstance(entry.source, Path)):
         for notice in alarms_among(earlier_record(folder).get("notices", ())):
             notify(notice)
+
+
+def _how_tracked(entries: list[Entry]) -> list[str]:
+    """The methods of the runs that made the tracks, if they all share them."""
+    sources = (entry.source for entry in entries)
+    records = [earlier_record(one.parent) if isinstance(one, Path) and one.name == TRACKS else {} for one in sources]
+    methods = [tracking_methods(one["settings"]) if one.get("command") == "run" else [] for one in records]
+    return methods[0] if all(one == methods[0] for one in methods) else []

@@ -30,6 +30,7 @@ from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.resuming import THUMBNAIL, TRACK_LABELS, TRACKS, UNEDITED, UNEDITED_LABELS
 from cellmotion.pipeline.tracking import Tracking
 from cellmotion.plots.video import Overlay, save_video
+from cellmotion.report.methods import tracking_methods
 from cellmotion.report.movie import movie_page, tracks_page
 from cellmotion.report.player import player_data
 
@@ -97,12 +98,14 @@ class Finisher:
             else:
                 write_with_labels(tracks, folder, TRACKS, TRACK_LABELS, self.workers)
             analysis = self._analysed(tracks)
+        if stays:
+            notify(f"{EDITED}.")
         write_analysis(folder, analysis)
         notices, flags = record["tracking_notices"] + said, analysis.stage.flags() + [EDITED] * stays
         if (len(tracks) and not analysis.is_of_a_wound_alone) or not analysis.wound:
             frames = self.tracking.plan.movie.frames if self.tracking else np.union1d(tracks.frame, found.frame)
             flags += quality_flags(tracks, np.asarray(frames))
-        self._show(tracks, analysis, notices + remarks(flags))
+        self._show(tracks, analysis, notices + remarks(flags), len(journal.edits) + len(record["corrections"]))
         summary = {name: record["summary"][name] for name in ("movie", "frames", "detections")} | analysis.summary()
         summary |= {"edits": len(journal.edits)} if journal.edits else {}
         summary["report"] = str(folder.path.absolute() / "report.html")
@@ -122,7 +125,7 @@ class Finisher:
             return self.tracking.analysed(tracks)
         return among(AnalysisStep, self.record["settings"]).analyse(AnalysisContext(tracks, workers=self.workers))
 
-    def _show(self, tracks: Tracks, analysis: Analysis, notices: list[str]) -> None:
+    def _show(self, tracks: Tracks, analysis: Analysis, notices: list[str], edits: int) -> None:
         """The report, the thumbnail and any video."""
         folder, record, workers = self.folder, self.record, self.workers
         if self.tracking is None:
@@ -132,8 +135,14 @@ class Finisher:
             folder.report(tracks_page(record["summary"]["movie"], analysis), notices, record["settings"])
             return
         tracks, plan, backdrop = tracks.with_drift(), self.tracking.plan, self.tracking.backdrop
+        how_tracked = [
+            *tracking_methods(record["settings"]),
+            f"The tracks were corrected with {edits} edits." * bool(edits),
+        ]
         player = player_data(tracks, backdrop, workers, record["corrections"], analysis)
-        folder.report(movie_page(plan.movie, analysis, record["learned"], player), notices, record["settings"])
+        folder.report(
+            movie_page(plan.movie, analysis, record["learned"], player, how_tracked), notices, record["settings"]
+        )
         with written_whole(folder.file(THUMBNAIL)) as partial:
             Overlay(tracks, backdrop, 480).picture(backdrop.frames[-1]).save(partial)
         if plan.settings.video is not None:

@@ -22,6 +22,11 @@ from cellmotion.linking.scorers.base import Scorer
 from cellmotion.network.model import Model
 
 
+class OfMotility(TypedDict, total=False):
+    still_below: float | None
+    """A cell is still under this net speed. Default: if it only jitters about one place."""
+
+
 class OfDisplacement(TypedDict, total=False):
     max_lag: int | None
     """Longest lag of the MSD and its fits, in frames. Default: by track length."""
@@ -47,15 +52,52 @@ class OfWoundClosure(TypedDict, total=False):
     """There is a scratch: take the emptiest band for it, however it looks."""
 
 
+class OfChemotaxis(TypedDict, total=False):
+    gradient: float | str | None
+    """Where the attractant rises on the screen: right, up, left, down, or degrees (0 is right, 90 up)."""
+    point_source: NumbersLike | None
+    """Where it comes from, as Y,X in the tracks' unit."""
+
+
+class OfReporters(TypedDict, total=False):
+    reporter: str | Sequence[str] | None
+    """Channels or columns to give traces of. Default: all, if there are several."""
+    ratio: str | Sequence[str] | None
+    """Two channels to divide, as TOP/BOTTOM."""
+    states_from: str | Sequence[str] | None
+    """One or two channels that are on or off."""
+    fucci: str | Sequence[str] | None
+    """Cell-cycle phases from FUCCI's two channels: that of G1, then that of S/G2/M."""
+    state_thresholds: NumbersLike | None
+    """The signal above which each of those is on. Default: estimated."""
+    keep_bleaching: bool | None
+    """Leave in a steady fading of all cells, as when that is the response."""
+
+
+class OfSelection(TypedDict, total=False):
+    time_range: NumbersLike | None
+    """Measure only between these times, as FROM:TO."""
+    region: TableLike | np.ndarray | None
+    """Only tracks that lie mostly in these ImageJ ROIs, polygons or this mask."""
+    skip_border: bool | None
+    """Leave out tracks that touch the border of the field."""
+    keep: str | None
+    """Only tracks whose columns of per_track.csv meet this, as in "speed > 0.1 and duration >= 60"."""
+
+
 class OfAnalysisStep(TypedDict, total=False):
     keep_stage_motion: bool | None
     """Count the stage's jumps and drift as motion of the cells."""
 
 
 class AnalyzeKeywords(
+    OfMotility,
     OfDisplacement,
     OfSigma,
     OfWoundClosure,
+    OfChemotaxis,
+    OfReporters,
+    OfSelection,
     OfAnalysisStep,
     OfCalibrationSettings,
     OfTableSettings,
@@ -90,11 +132,15 @@ class OfComparer(TypedDict, total=False):
     reference: str | None
     """The condition to compare with. Default: the control, or the first."""
     measures: str | Sequence[str] | None
-    """Columns of per_track.csv or movies.csv. Default: speed, straightness, turning and any wound's closure."""
+    """Columns of per_track.csv or movies.csv. Default: motion, and those of each assay that applies."""
+    factors: str | Sequence[str] | None
+    """Two columns of the design, to test each and their interaction."""
+    dose: str | None
+    """The design's column of doses, for a curve with its EC50."""
+    random_replicates: bool | None
+    """Model shared replicates as a random effect, which uses incomplete ones too."""
     window: int | None
     """Steps over which net speed and straightness are taken. Default: up to 10."""
-    keep_stage_motion: bool | None
-    """Count the stage's jumps and drift as motion of the cells."""
     min_points: int | None
     """Leave out tracks with fewer points. Default: 4."""
     topology: bool | None
@@ -103,7 +149,19 @@ class OfComparer(TypedDict, total=False):
     """For that test, bring all movies down to the smallest number of cells. Default: True."""
 
 
-class CompareKeywords(OfComparer, OfCalibrationSettings, OfTableSettings):
+class CompareKeywords(
+    OfComparer,
+    OfMotility,
+    OfDisplacement,
+    OfSigma,
+    OfWoundClosure,
+    OfChemotaxis,
+    OfReporters,
+    OfSelection,
+    OfAnalysisStep,
+    OfCalibrationSettings,
+    OfTableSettings,
+):
     """Those of `compare`."""
 
 
@@ -398,9 +456,13 @@ class RunKeywords(
     OfLinkers,
     OfScorers,
     OfCleanup,
+    OfMotility,
     OfDisplacement,
     OfSigma,
     OfWoundClosure,
+    OfChemotaxis,
+    OfReporters,
+    OfSelection,
     OfAnalysisStep,
     OfPerMovieSettings,
     OfComparer,

@@ -23,6 +23,7 @@ from cellmotion.core.version import FORMAT_VERSION, __version__
 from cellmotion.io.tables.writing import write_csv
 from cellmotion.pipeline.record import RECORD, UNFINISHED, checksum, earlier_record, fingerprint, is_as_written
 from cellmotion.plots.style import render
+from cellmotion.plots.tabulating import tabulated
 from cellmotion.report.page import Page, render_page
 
 if TYPE_CHECKING:
@@ -86,15 +87,17 @@ class ResultsFolder:
         write_csv(table, self.file(f"{name}.csv"))
 
     def report(self, page: Page, notices: list[str], settings: Mapping[str, Any], name: str = "report.html") -> None:
-        """The page, and each of its figures as PNG and SVG."""
-        svgs = {}
+        """The page, and each of its figures as PNG, as SVG and as a table."""
+        files: dict[str, bytes] = {}
         with collect_notices():  # so that each is said once
             for picture in page.pictures:
                 write_bytes(self.file(f"figures/{picture.name}.png"), render(picture.drawn, "png"))
-                svgs[picture.name] = render(picture.drawn, "svg")
-                write_bytes(self.file(f"figures/{picture.name}.svg"), svgs[picture.name])
+                write_bytes(svg := self.file(f"figures/{picture.name}.svg"), render(picture.drawn, "svg"))
+                table = tabulated(picture.drawn) if picture.table is None else picture.table
+                write_csv(table, csv := self.file(f"figures/{picture.name}.csv"))
+                files |= {path.name: path.read_bytes() for path in (svg, csv)}
         has_index = bool(earlier_record(self.path.absolute().parent).get("is_index"))
-        write_text(self.file(name), render_page(page, svgs, notices, settings, has_index))
+        write_text(self.file(name), render_page(page, files, notices, settings, has_index))
 
     def finish(self, settings: Mapping[str, Any], **details: Any) -> None:
         self._tidy()

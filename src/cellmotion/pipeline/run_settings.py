@@ -58,6 +58,7 @@ class CompareSettings(_StepSettings):
     command = "compare"
 
     comparer: Comparer = group(Comparer)
+    analysis: AnalysisStep = group(AnalysisStep)
     reading: TableSettings = group(TableSettings)
 
 

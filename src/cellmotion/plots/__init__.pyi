@@ -1,5 +1,10 @@
 from .basic import curves as curves
 from .basic import histogram as histogram
+from .chemotaxis import endpoint_plot as endpoint_plot
+from .chemotaxis import rose_plot as rose_plot
+from .designs import dose_plot as dose_plot
+from .designs import interaction_plot as interaction_plot
+from .designs import time_course_plot as time_course_plot
 from .mistakes import error_map as error_map
 from .mistakes import errors_over_time as errors_over_time
 from .modelling import bias_plot as bias_plot
@@ -10,6 +15,12 @@ from .modelling import trench_plot as trench_plot
 from .motion import displacement_histograms as displacement_histograms
 from .motion import flow_plot as flow_plot
 from .motion import msd_plot as msd_plot
+from .physiology import cycle_curve as cycle_curve
+from .physiology import growth_curve as growth_curve
+from .physiology import heat_map as heat_map
+from .physiology import sister_plot as sister_plot
+from .physiology import state_plot as state_plot
+from .physiology import trace_plot as trace_plot
 from .study import confusion_plot as confusion_plot
 from .study import importance_plot as importance_plot
 from .study import superplot as superplot

@@ -42,6 +42,7 @@ _SETTINGS: dict[Any, Any] = {
     "svg.hashsalt": "cellmotion",
     "text.parse_math": False,  # users' names may hold dollar signs
 }
+_DPI = 300
 _SAVING: dict[str, Any] = {"svg": {"metadata": {"Date": None}}, "png": {"pil_kwargs": {"compress_level": 2}}}
 _drawing = threading.RLock()  # Matplotlib's settings are global, and it is not thread-safe
 
@@ -57,7 +58,9 @@ def styled() -> Iterator[None]:
 def new_figure(size: tuple[float, float] = PANEL) -> Figure:
     from matplotlib.figure import Figure
 
-    return Figure(size, layout="constrained")
+    figure = Figure(size, layout="constrained")
+    figure.set_label("cellmotion")
+    return figure
 
 
 def plot[F: Callable[..., Any]](size: tuple[float, float] = PANEL) -> Callable[[F], F]:
@@ -86,7 +89,7 @@ def render(drawn: Axes | Figure, kind: str) -> bytes:
         if (layout := figure.get_layout_engine()) is not None:
             layout.execute(figure)
             figure.set_layout_engine(None)
-        figure.savefig(buffer, format=kind, dpi=200, **_SAVING.get(kind, {}))
+        figure.savefig(buffer, format=kind, dpi=_DPI, **_SAVING.get(kind, {}))
     return buffer.getvalue()
 
 
@@ -116,3 +119,8 @@ def plain_log_ticks(*axes: Any) -> None:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
+
+
+def say_subsampled(ax: Axes, shown: int, total: int, what: str) -> None:
+    if shown < total:
+        ax.set_title(f"{shown:,} of {total:,} {what} shown", loc="right", fontsize=7.5, color=GREY)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellmotion.core.neighbours import pairs_within
+from cellmotion.plots.labels import key_beside, series_style
 from cellmotion.plots.style import BLUE, INK, NEW_AXES, PALETTE, SKY, plain_log_ticks, plot
 from cellmotion.topology.crocker import Crocker, aligned
 
@@ -112,9 +113,9 @@ def betti_curves(curves: pd.DataFrame, dimension: int, unit: str, *, ax: Axes = 
     """Each replicate's mean Betti curve, thin, under its condition's."""
     means = {}
     for k, (name, rows) in enumerate(curves.groupby("condition", sort=False)):
-        wide, colour = rows.pivot_table(f"betti_{dimension}", "scale", "replicate"), PALETTE[k % 6]
-        ax.plot(wide.index, wide.to_numpy(), color=colour, linewidth=0.6, alpha=0.5)
-        (means[str(name)],) = ax.plot(wide.index, wide.mean(axis=1), color=colour, linewidth=2.2)
+        wide, style = rows.pivot_table(f"betti_{dimension}", "scale", "replicate"), series_style(k)
+        ax.plot(wide.index, wide.to_numpy(), linewidth=0.6, alpha=0.5, **style)
+        (means[str(name)],) = ax.plot(wide.index, wide.mean(axis=1), linewidth=2.2, label=str(name), **style)
     ax.set(xlabel=f"scale ({unit})", ylabel=f"{NAMES[dimension]} (Betti {dimension})")
-    ax.legend(means.values(), means)  # given so, a name that starts with _ is not left out
+    key_beside(ax, means)
     return ax

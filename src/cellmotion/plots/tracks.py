@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellmotion.core.tracks import Tracks
-from cellmotion.plots.style import GREY, NEW_AXES, PALETTE, plot
+from cellmotion.plots.style import GREY, NEW_AXES, PALETTE, plot, say_subsampled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,6 +46,7 @@ def track_map(tracks: Tracks, *, ax: Axes = NEW_AXES) -> Axes:
     ax.add_collection(lines, autolim=False)
     ax.figure.colorbar(lines, ax=ax, label=f"time ({tracks.calibration.time_label})", shrink=0.8)
     image_axes(ax, tracks)
+    say_subsampled(ax, len(shown.ids), len(tracks.ids), "tracks")
     return ax
 
 
@@ -56,7 +57,8 @@ def origin_plot(tracks: Tracks, *, ax: Axes = NEW_AXES) -> Axes:
 
     moved = np.split((tracks.position - tracks.position[tracks.starts[tracks.index]])[:, :-3:-1], tracks.starts[1:-1])
     paths = [path for path in moved if len(path) > 1]
-    paths = paths[:: len(paths) // 150 + 1]
+    total, paths = len(paths), paths[:: len(paths) // 150 + 1]
+    say_subsampled(ax, len(paths), total, "tracks")
     ax.add_collection(LineCollection(paths, colors=PALETTE[:6], linewidths=0.7, alpha=0.85))
     reach = 1.05 * max((np.abs(path).max() for path in paths), default=1) or 1
     ax.axhline(0, color=GREY, linewidth=0.5)
@@ -77,7 +79,9 @@ def lineage_trees(tracks: Tracks, most_cells: int = 90, *, ax: Axes = NEW_AXES) 
     largest = np.argsort(-sizes, kind="stable")[: (sizes > 1).sum()]
     across, used, lines = np.zeros(len(mother)), 0.0, []
     colours: list[str] = []
-    for rank, root in enumerate(largest[np.cumsum(sizes[largest]) - sizes[largest] < 1.5 * most_cells]):
+    shown = largest[np.cumsum(sizes[largest]) - sizes[largest] < 1.5 * most_cells]
+    say_subsampled(ax, len(shown), len(largest), "families")
+    for rank, root in enumerate(shown):
         members, waiting = [], [root]
         while waiting:  # depth first, so that a family's leaves lie side by side
             members.append(waiting.pop())

@@ -1,60 +1,56 @@
 """The report of `compare`."""
 
-from cellmotion.core.files import file_names
-from cellmotion.core.readable import readable
 from cellmotion.plots.study import superplot
 from cellmotion.plots.topology import NAMES, betti_curves
+from cellmotion.report.designs import design_sections, pictures_of, shown, time_course_sections
+from cellmotion.report.methods import comparison_methods, methods_section
 from cellmotion.report.page import Fact, Page, Picture, Section
 from cellmotion.study.comparison import Comparison
 from cellmotion.study.shape import ShapeTest
 
 
-def _sections(result: Comparison) -> list[Section]:
-    import pandas as pd
+def _effects_section(result: Comparison) -> Section:
+    effects, verdict = result.effects, "Nothing could be compared."
+    if effects["p"].notna().any():
+        clear = [
+            f"{result.label(row.measure)} in {row.condition}"
+            for row in effects[effects["p_adjusted"] < 0.05].itertuples()
+        ]
+        verdict = (
+            f"Clearly different from {result.conditions[0]}: {'; '.join(clear)}."
+            if clear
+            else "No difference is clear."
+        )
+    elif len(effects):
+        verdict = "Nothing could be tested."
+    return Section(
+        "Comparison",
+        f"{verdict} Each test is on the replicates' means (large dots), and p-values are adjusted for all conditions "
+        "and measures. A track counts by the time for which it was seen. "
+        f"Net speed and straightness are taken over {result.window} steps at a time. "
+        "prism.csv has the replicates' means, a column for each condition.",
+        table=shown(result, effects) if len(effects) else None,
+        pictures=pictures_of(result, "superplot", result.replicates["measure"], superplot, result.values),
+    )
 
-    effects, measures = result.effects, list(result.replicates["measure"].unique())
-    clear = effects[effects["p_adjusted"] < 0.05]
-    findings = [f"{result.label(row.measure)} in {row.condition}" for row in clear.itertuples()]
-    verdict = (
-        f"Clearly different from {result.conditions[0]}: {'; '.join(findings)}."
-        if findings
-        else "No difference is clear."
-    )
-    table = pd.DataFrame(
-        {
-            "Measure": effects["measure"].map(result.label),
-            "Condition": effects["condition"],
-            "Reference mean": effects["reference_mean"],
-            "Mean": effects["mean"],
-            "Difference": effects["difference"],
-            "95% interval": [
-                f"{readable(a)} to {readable(b)}" if a == a else None
-                for a, b in zip(effects["low"], effects["high"], strict=True)
-            ],
-            "Adjusted p": effects["p_adjusted"],
-            "Test": effects["test"],
-            "Replicates": effects["replicates"],
-        }
-    )
+
+def _sections(result: Comparison, how_tracked: list[str]) -> list[Section]:
+    removed = result.further.get("selection")
     return [
-        Section(
-            "Comparison",
-            f"{verdict if effects['p'].notna().any() else 'Nothing could be tested.'} "
-            "Each test is on the replicates' means (large dots; a colour is a replicate), "
-            "and p-values are adjusted for the number of tests by Holm's method. "
-            "A track counts by the time for which it was seen. "
-            f"Net speed and straightness are taken over {result.window} steps at a time.",
-            table=table,
-            pictures=[
-                Picture(f"superplot_{name}", result.label(measure), superplot(result, measure))
-                for measure, name in zip(measures, file_names(measures), strict=True)
-            ],
+        *(
+            []
+            if removed is None
+            else [Section("Chosen cells", "The rules apply in turn.", table=shown(result, removed))]
         ),
+        *design_sections(result),
+        _effects_section(result),
+        *time_course_sections(result),
         *([_shape_section(result.topology, result.calibration.length_label)] if result.topology else []),
+        methods_section(how_tracked + comparison_methods(result)),
     ]
 
 
-def comparison_page(result: Comparison) -> Page:
+def comparison_page(result: Comparison, how_tracked: list[str]) -> Page:
     values = result.values
     facts = [Fact("Conditions", len(result.conditions)), Fact("Replicates", values["replicate"].nunique())]
     facts += [
@@ -62,9 +58,9 @@ def comparison_page(result: Comparison) -> Page:
         Fact("Tracks", len(values[["movie", "track"]].dropna().drop_duplicates())),
     ]
     return Page(
-        " against ".join([", ".join(result.conditions[1:]), result.conditions[0]]),
+        " against ".join(filter(None, [", ".join(result.conditions[1:]), result.conditions[0]])),
         "A comparison of conditions",
-        _sections(result),
+        _sections(result, how_tracked),
         facts,
     )
 

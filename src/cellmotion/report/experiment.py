@@ -22,6 +22,8 @@ class Outcome:
     folder: Path
     condition: str = ""
     replicate: str = ""
+    labels: dict[str, str] = field(default_factory=dict)
+    """The other cells of its row in the design."""
     summary: dict[str, Any] = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)
     is_unread: bool = False
@@ -45,11 +47,20 @@ def movies_table(movies: Sequence[Outcome]) -> pd.DataFrame:
     """A row for each, with its headline figures."""
     import pandas as pd
 
+    columns = [name for one in movies for name in one.labels if name != "movie"]
+
     def row(one: Outcome) -> dict[str, Any]:
-        labels = {"condition": one.condition, "replicate": one.replicate, "movie": one.name}
+        labels = {
+            "condition": one.condition,
+            "replicate": one.replicate,
+            **dict.fromkeys(columns),
+            **one.labels,
+            "movie": one.name,
+        }
         figures = {name: value for name, value in one.summary.items() if name not in ("movie", "report", "wound")}
         wound = one.summary.get("wound")
         figures |= {f"wound_{name}": value for name, value in wound.items()} if isinstance(wound, dict) else {}
+        figures = {name: value for name, value in figures.items() if name not in columns}
         return labels | {"flags": "; ".join(one.warnings), "error": one.error} | figures
 
     return pd.DataFrame(map(row, movies))

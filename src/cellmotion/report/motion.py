@@ -41,6 +41,7 @@ def _tracks(analysis: Analysis) -> Section:
         "Tracks",
         "A track is one cell between divisions. Its speed is its path over its duration, and its straightness "
         "is its displacement over its path. Filled rows count in no statistic.",
+        _moving_facts(analysis),
         pictures=[
             Picture("tracks", "Where the cells went.", track_map(tracks)),
             Picture("origins", "Paths from a common start.", origin_plot(tracks)),
@@ -50,6 +51,17 @@ def _tracks(analysis: Analysis) -> Section:
             Picture("speed_over_time", "Mean speed in each frame.", _over_time(analysis, frames, {"": "speed"}, speed)),
         ],
     )
+
+
+def _moving_facts(analysis: Analysis) -> list[Fact]:
+    summary = analysis.summary()
+    if not 0 < summary.get("moving_share", 1) < 0.995:
+        return [Fact("Cells that move", 100 * summary["moving_share"], "%")] if "moving_share" in summary else []
+    return [
+        Fact("Cells that move", 100 * summary["moving_share"], "%"),
+        Fact("Their speed", summary["moving_speed"], analysis.tracks.calibration.speed_label),
+        Fact("Their persistence", summary["moving_persistence"], "correlation of steps"),
+    ]
 
 
 def _displacement(analysis: Analysis) -> Section:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import base64
+import gzip
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from importlib.resources import files
+from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.notices import alarms_among
@@ -17,6 +18,7 @@ from cellmotion.core.version import __version__
 if TYPE_CHECKING:
     import pandas as pd
 
+_WIDE = 7.0  # inches
 _UNIT_OF = {"length_unit": ["pixel_size"], "time_unit": ["frame_interval", "frame_times"]}
 
 
@@ -37,6 +39,12 @@ class Picture:
     caption: str
     drawn: Any
     wide: bool = False
+    table: pd.DataFrame | None = None
+    """The numbers behind it, if they are not simply those that are drawn."""
+
+    @property
+    def is_wide(self) -> bool:
+        return self.wide or self.drawn.get_figure(root=True).get_figwidth() > _WIDE
 
 
 @dataclass(frozen=True)
@@ -78,16 +86,18 @@ def data_url(content: bytes, kind: str) -> str:
 
 
 def render_page(
-    page: Page, svgs: Mapping[str, bytes], notices: list[str], settings: Mapping[str, Any], has_index: bool = False
+    page: Page, files: Mapping[str, bytes], notices: list[str], settings: Mapping[str, Any], has_index: bool = False
 ) -> str:
-    """Every user's text is escaped. `svgs` holds each picture by name."""
+    """Every user's text is escaped. `files` holds each picture's NAME.svg and NAME.csv."""
+    names = [picture.name for picture in page.pictures]
     # These are the units of two options. Shown alone, they would pass for the data's.
     idle = {unit for unit, sizes in _UNIT_OF.items() if not any(map(settings.get, sizes))}
     return filled_in(
         "page.html",
         has_index=has_index,
         page=page,
-        images={name: data_url(svg, "image/svg+xml") for name, svg in svgs.items()},
+        images={name: data_url(files[f"{name}.svg"], "image/svg+xml") for name in names},
+        tables={name: base64.b64encode(gzip.compress(files[f"{name}.csv"], 1, mtime=0)).decode() for name in names},
         alarms=(alarms := alarms_among(notices)),
         notices=[notice for notice in notices if notice not in alarms],
         settings={name: value for name, value in settings.items() if name not in idle},
@@ -102,7 +112,7 @@ def filled_in(template: str, **values: Any) -> str:
     from markupsafe import Markup
 
     def asset(name: str) -> str:
-        return files("cellmotion.report").joinpath("assets", name).read_text(encoding="utf-8")
+        return resources.files("cellmotion.report").joinpath("assets", name).read_text(encoding="utf-8")
 
     environment = Environment(
         loader=FunctionLoader(asset), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True

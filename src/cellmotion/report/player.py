@@ -45,7 +45,7 @@ def player_data(
     analysis: Analysis | None = None,
 ) -> dict[str, Any]:
     """Everything that player.js reads. With `corrections`, the page offers to review links and add more."""
-    tracks = tracks.observed()
+    tracks = analysis.with_point_values(tracks.observed()) if analysis else tracks.observed()
     frames = np.array(movie.frames) if movie else np.unique(tracks.frame)
     stride = max(-(-len(frames) // MOST_FRAMES), -(-len(tracks) // MOST_ROWS), 1)
     doubts = _doubts(tracks) if corrections is not None else np.zeros((0, 2), int)
@@ -134,7 +134,8 @@ def _measures(tracks: Tracks, rows: np.ndarray) -> dict[str, Any]:
     """As many as fit: sizes and appearances first."""
     measures, room = {}, MEASURE_BYTES
     for name in sorted(
-        measure_names(tracks), key=lambda name: tracks.column_types[name].role not in ("size", "appearance")
+        measure_names(tracks),
+        key=lambda name: name != "state" and tracks.column_types[name].role not in ("size", "appearance"),
     ):
         measure = packed_measure(tracks.measured[name][rows])
         if (room := room - len(measure["values"])) < 0:

@@ -58,6 +58,8 @@ def review(
         On 127.0.0.1. Default: any that is free.
     browser : bool
         Open the page. Its address, which holds a secret token, is printed in any case.
+    workers : int, optional
+        Threads for making the results again.
 
     Returns
     -------

@@ -4,34 +4,44 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
+from pydantic import model_validator
 
+from cellmotion.analyses.analysis import AnalysisStep
+from cellmotion.analyses.base import AnalysisContext
 from cellmotion.core.calibration import Calibration
 from cellmotion.core.columns import Column
 from cellmotion.core.display import Displayed
-from cellmotion.core.errors import InputError
-from cellmotion.core.executor import Workers, ordered_map
+from cellmotion.core.errors import InputError, within
+from cellmotion.core.executor import Workers
+from cellmotion.core.keywords import among, as_call
 from cellmotion.core.notices import notify
 from cellmotion.core.parsing import Names
-from cellmotion.core.progress import progress
 from cellmotion.core.settings import Settings, setting
-from cellmotion.motion.stage import stage_setting
-from cellmotion.motion.windows import WINDOW_MEASURES, common_window
-from cellmotion.study.measures import WOUND_MEASURES, Measurer
+from cellmotion.motion.windows import common_window
+from cellmotion.study.courses import time_courses, trends
+from cellmotion.study.design import own_analysis
+from cellmotion.study.doses import DoseCurve
+from cellmotion.study.effects import directions_of, effects_of
+from cellmotion.study.factors import two_way_tests
+from cellmotion.study.layout import Layout, laid_out
+from cellmotion.study.measuring import measured, measurers_of, reporter_values
 from cellmotion.study.samples import Sample
 from cellmotion.study.shape import ShapeTest, compare_shapes
-from cellmotion.study.statistics import effect, holm, shared_replicates
+from cellmotion.study.statistics import holm
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_DEFAULT_OF_WOUNDS = WOUND_MEASURES[:2]
-_GROW_WITH_TRACKS = ("path", "displacement")
-_ALIKE = 1.05
-_CONTROLS = ("control", "ctrl", "ctl", "untreated", "vehicle", "dmso", "wild type", "wildtype", "wt")
+_NAMES = {
+    "mean_cos_turn": "cosine of turns",
+    "persistence": "persistence (correlation of steps)",
+    "moving_share": "share of cells that move",
+    "moving_speed": "speed of those that move",
+    "moving_persistence": "persistence of those that move",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,6 +61,23 @@ class Comparison(Displayed):
     """Of the measured columns, whose means over a track can be compared too."""
     window: int
     """The steps over which net speed and straightness were taken."""
+    layout: Layout
+    further: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """Those that apply, of: selection, direction, factors, dose_response, time_course and time_trends."""
+    curves: Mapping[tuple[str, str], DoseCurve] = field(default_factory=dict)
+    """For each measure and drug."""
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table, under the name of its file."""
+        wide = self.replicates.pivot_table("value", ["measure", "replicate"], "condition", sort=False)
+        prism = wide.reindex(columns=self.conditions).rename_axis(columns=None).reset_index(allow_duplicates=True)
+        return {
+            "effects": self.effects,
+            "replicates": self.replicates,
+            "values": self.values,
+            **self.further,
+            "prism": prism,
+        }
 
     def _headline(self) -> str:
         return f"{', '.join(self.conditions[1:])} against {self.conditions[0]}, {len(self.effects)} tests"
@@ -64,20 +91,19 @@ class Comparison(Displayed):
             return calibration.label_of(column.dimension)
         length, time = calibration.length_label, calibration.time_label
         labels = {
-            r".*speed|velocity_.|closure_rate": calibration.speed_label,
+            r"(?!sisters|elongation).*speed|speed_in_.*|velocity_.|closure_rate": calibration.speed_label,
             "path|displacement|correlation_length.*|confinement_radius|localisation_noise": length,
-            "duration|lag|.*_time": time,
+            "shift_.*|centre_of_mass.*": length,
+            "duration.*|lag|(?!sisters).*_time|time_in_.*|median_cycle.*": time,
             "diffusion|area_rate": f"{length}²/{time}",
             "median_area": f"{length}²",
-            "growth_rate": f"1/{time}",
+            "(growth|division|death)_rate": f"1/{time}",
             "percent_closed|confluence": "%",
         }
         return next((label for pattern, label in labels.items() if re.fullmatch(pattern, measure)), "")
 
     def label(self, measure: str) -> str:
-        name = {"mean_cos_turn": "cosine of turns", "persistence": "persistence (correlation of steps)"}.get(
-            measure, measure.replace("_", " ")
-        )
+        name = _NAMES.get(measure, measure.replace("_", " ").replace("fmi", "FMI"))
         return f"{name} ({unit})" if (unit := self.unit(measure)) else name
 
 
@@ -86,114 +112,138 @@ class Comparer(Settings):
 
     reference: str | None = setting(None, "The condition to compare with. Default: the control, or the first.")
     measures: Names | None = setting(
-        None, "Columns of per_track.csv or movies.csv. Default: speed, straightness, turning and any wound's closure."
+        None, "Columns of per_track.csv or movies.csv. Default: motion, and those of each assay that applies."
+    )
+    factors: Names | None = setting(
+        None, "Two columns of the design, to test each and their interaction.", min_length=2, max_length=2
+    )
+    dose: str | None = setting(None, "The design's column of doses, for a curve with its EC50.")
+    random_replicates: bool = setting(
+        False, "Model shared replicates as a random effect, which uses incomplete ones too."
     )
     window: int | None = setting(
         None, "Steps over which net speed and straightness are taken. Default: up to 10.", ge=2
     )
-    keep_stage_motion: bool = stage_setting()
     min_points: int = setting(4, "Leave out tracks with fewer points.", ge=2)
     topology: bool = setting(True, "Also test how the cells are arranged.")
     subsample: bool = setting(True, "For that test, bring all movies down to the smallest number of cells.")
 
-    def compare(self, samples: list[Sample], workers: Workers = 1) -> Comparison:
-        import pandas as pd
+    @model_validator(mode="after")
+    def _one_layout(self) -> Self:
+        if self.factors and self.dose:
+            raise ValueError(
+                "Both `factors` and `dose` are given. For a curve of each cell line, make that the condition"
+            )
+        return self
 
-        conditions = self._conditions(samples)
-        movies = [[one.tracks.observed() for one in samples if one.condition == name] for name in conditions]
-        window = self.window or common_window(movies)
-        values = self._values(samples, window, workers)
-        if lacking := [name for name in conditions if name not in set(values["condition"])]:
-            remedy = "Choose other `measures`." if self.measures else "Lower `min_points`."
-            what = " or ".join(self.measures) if self.measures else f"track of {self.min_points} points"
-            raise InputError(f"The condition {lacking[0]} has no {what}. {remedy}")
-        grouped = values.assign(value=values["value"] * values["weight"]).groupby(
-            ["measure", "condition", "replicate"], sort=False
+    @property
+    def needs_condition(self) -> bool:
+        """Whether the design must have that column."""
+        return not self.factors and not self.dose
+
+    def compare(self, samples: list[Sample], analysis: AnalysisStep, workers: Workers = 1) -> Comparison:
+        samples, layout = laid_out(samples, self.factors or (), self.dose, self.reference)
+        conditions, first = layout.conditions, samples[0].tracks
+        steps = [_with_own_settings(analysis, sample) for sample in samples]
+        samples, removed = _selected(samples, steps)
+        window = self.window or common_window(
+            [[one.tracks.observed() for one in samples if one.condition == name] for name in conditions]
         )
-        replicates = (
-            (grouped["value"].sum() / grouped["weight"].sum())
-            .to_frame("value")
-            .assign(count=grouped.size())
-            .reset_index()
-        )
-        rows: list[dict[str, Any]] = []
-        for measure, table in replicates.groupby("measure", sort=False):
-            means = {name: own.set_index("replicate")["value"] for name, own in table.groupby("condition")}
-            for name in (name for name in conditions[1:] if name in means and conditions[0] in means):
-                reference, other = means[conditions[0]], means[name]
-                rows.append(
-                    {"measure": measure, "condition": name, "reference": conditions[0], **effect(reference, other)}
-                )
-                if 0 < len(shared_replicates(reference.index, other.index)) < max(len(reference), len(other)):
-                    notify(
-                        f"Replicates that only one of {conditions[0]} and {name} has are left out of their paired test."
-                    )
-        if not rows:
+        measurers = measurers_of(samples, steps, window, self.min_points)
+        values = measured(measurers, self.measures, workers)
+        replicates = self._replicates(values, conditions)
+        effects, directions = effects_of(replicates, conditions, self.random_replicates), directions_of(replicates)
+        if len(conditions) < 2 and directions is None:
+            raise InputError(f"The design has only the condition {conditions[0]}. Give two or more.")
+        if effects.empty and len(conditions) > 1:
             raise InputError(
                 f"No measure is known both for {conditions[0]} and for another condition. Choose other `measures`."
             )
-        effects = pd.DataFrame(rows)
-        effects.insert(effects.columns.get_loc("p") + 1, "p_adjusted", holm(effects["p"].to_numpy()))
         if (replicates.groupby("condition")["replicate"].nunique() < 2).any():
             notify("A condition with one replicate is described and not tested: its cells are no independent repeats.")
-        shapes = compare_shapes(samples, conditions, self.subsample, workers) if self.topology else None
+        courses = time_courses(samples, [reporter_values(one) for one in measurers], measurers[0].usual_duration)
+        curves = _dose_curves(replicates, layout)
+        further = {
+            "selection": removed,
+            "direction": directions,
+            "factors": two_way_tests(replicates, self.factors, layout.levels, self.random_replicates)
+            if self.factors
+            else None,
+            "dose_response": _dose_table(curves, layout) if self.dose else None,
+            "time_course": courses,
+            "time_trends": None if courses is None else effects_of(trends(courses), conditions, self.random_replicates),
+        }
+        shapes = (
+            compare_shapes(samples, conditions, self.subsample, workers)
+            if self.topology and len(conditions) > 1
+            else None
+        )
+        tables = {name: table for name, table in further.items() if table is not None and len(table)}
         return Comparison(
             conditions,
             effects,
             replicates,
             values,
-            samples[0].tracks.calibration,
+            first.calibration,
             shapes,
-            samples[0].tracks.column_types,
+            first.column_types,
             window,
+            layout,
+            tables,
+            curves,
         )
 
-    def _conditions(self, samples: list[Sample]) -> list[str]:
-        names = list(dict.fromkeys(sample.condition for sample in samples))
-        if len(names) < 2:
-            raise InputError(f"The design has only the condition {names[0]}. Give two or more.")
-        wanted = [self.reference.casefold()] if self.reference else _CONTROLS
-        first = [name for name in names if name.casefold() in wanted][:1]
-        if self.reference and not first:
-            raise InputError(f"There is no condition '{self.reference}'. Choose from: {', '.join(names)}.")
-        return list(dict.fromkeys(first + names))
-
-    def _values(self, samples: list[Sample], window: int, workers: Workers) -> pd.DataFrame:
-        import pandas as pd
-
-        measures = self.measures or (*WINDOW_MEASURES, *_DEFAULT_OF_WOUNDS)
-        durations = pd.Series([one.duration for one in samples], [one.condition for one in samples])
-        usual = durations.groupby(level=0).median()
-        measurer = Measurer(window, durations.min(), usual.min(), self.min_points)
-        if usual.max() > _ALIKE * usual.min():
-            unit = samples[0].tracks.calibration.time_label
-            notify(f"Some conditions have longer movies, so all are compared over their first {usual.min():g} {unit}.")
-        tables = ordered_map(lambda sample: measurer.values(sample, measures), samples, workers)
-        values = _unconfounded(pd.concat(progress(tables, "Measuring", len(samples)), ignore_index=True), samples)
-        asked, values = values["measure"].unique(), values.dropna(subset="value")
-        for measure in asked:
-            lacking = len(samples) - values.loc[values["measure"] == measure, "movie"].nunique()
-            if lacking > len(samples) / 2 and self.measures is None and measure in _DEFAULT_OF_WOUNDS:
-                values = values[values["measure"] != measure]
-            elif lacking and (self.measures or lacking < len(samples)):
-                notify(f"{lacking} of the {len(samples)} movies give no {measure}: {_why_not(measure)}.")
-        return values
+    def _replicates(self, values: pd.DataFrame, conditions: list[str]) -> pd.DataFrame:
+        if lacking := [name for name in conditions if name not in set(values["condition"])]:
+            remedy = "Choose other `measures`." if self.measures else "Lower `min_points`, or choose more cells."
+            what = " or ".join(self.measures) if self.measures else f"track of {self.min_points} points"
+            raise InputError(f"The condition {lacking[0]} has no {what}. {remedy}")
+        grouped = values.assign(value=values["value"] * values["weight"]).groupby(
+            ["measure", "condition", "replicate"], sort=False
+        )
+        means = grouped["value"].sum() / grouped["weight"].sum()
+        return means.to_frame("value").assign(count=grouped.size()).reset_index()
 
 
-def _unconfounded(values: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:
-    measures = set(values["measure"])
-    for name in measures.intersection(_GROW_WITH_TRACKS):
-        notify(f"A track's {name} grows with its length, and so follows whatever ends tracks. net_speed does not.")
-    areas = [np.prod(field) for sample in samples if (field := sample.tracks.calibration.field)]
-    if "count" in measures and areas and max(areas) > _ALIKE * min(areas):
-        notify("The movies' fields differ in size, so counts are not compared. Crop them alike.")
-        return values[values["measure"] != "count"]
-    return values
+def _with_own_settings(analysis: AnalysisStep, sample: Sample) -> AnalysisStep:
+    with within(sample.name):
+        return among(AnalysisStep, as_call(analysis) | own) if (own := own_analysis(sample.labels)) else analysis
 
 
-def _why_not(measure: str) -> str:
-    if measure in WOUND_MEASURES:
-        return "no wound was found, or it does not show that"
-    if measure in ("diffusion", "persistence_time", "msd_exponent"):
-        return "no law that has it fits their tracks"
-    return "their tracks are too few or too short"
+def _selected(samples: list[Sample], steps: list[AnalysisStep]) -> tuple[list[Sample], pd.DataFrame | None]:
+    """With only the chosen cells, and how many tracks each rule removed in each condition."""
+    import pandas as pd
+
+    chosen, rows = [], []
+    for sample, step in zip(samples, steps, strict=True):
+        with within(sample.name):
+            context, removed = step.selected(AnalysisContext(sample.tracks, stage=sample.stage))
+        chosen.append(replace(sample, tracks=context.with_filled_rows, unselected=context.unselected))
+        left = len(sample.tracks.ids)
+        rows += [(sample.condition, rule, count, left := left - count) for rule, count in removed.items()]
+    table = pd.DataFrame(rows, columns=["condition", "rule", "removed", "left"])
+    return chosen, table.groupby(["condition", "rule"], sort=False, as_index=False).sum() if rows else None
+
+
+def _dose_curves(replicates: pd.DataFrame, layout: Layout) -> dict[tuple[str, str], DoseCurve]:
+    curves = {}
+    for measure, table in replicates.groupby("measure", sort=False):
+        for drug, doses in layout.series.items():
+            own = table[table["condition"].isin(doses)]
+            if curve := DoseCurve.fit(
+                own["condition"].map(doses).to_numpy(float), own["value"].to_numpy(), list(own["replicate"])
+            ):
+                curves[measure, drug] = curve
+    if layout.series and not curves:
+        notify("No curve can be fitted to so few points. Give more doses or replicates.")
+    return curves
+
+
+def _dose_table(curves: Mapping[tuple[str, str], DoseCurve], layout: Layout) -> pd.DataFrame | None:
+    import pandas as pd
+
+    if not curves:
+        return None
+    table = pd.DataFrame({"measure": measure, "drug": drug} | vars(curve) for (measure, drug), curve in curves.items())
+    table.loc[table["ec50"].isna(), ["hill", "saturated"]] = None
+    return table.drop(columns="midpoint").assign(p_adjusted=holm(table["p"].to_numpy()), dose_unit=layout.dose_unit)

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cellmotion.analyses.base import AnalysisContext
-from cellmotion.analyses.registry import ANALYSES
-from cellmotion.core.errors import InputError
+from cellmotion.analyses.analysis import AnalysisStep
+from cellmotion.analyses.base import AnalysisContext, Findings
+from cellmotion.core.arrays import index_in
+from cellmotion.core.conditions import column_key
+from cellmotion.core.notices import speaking_of
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import weighted_median
 from cellmotion.motion.per_track import per_track
@@ -33,64 +36,136 @@ WOUND_MEASURES = (
     "lag",
     "confluence",
 )
-_SHORT_NAMES = {"d": "diffusion", "p": "persistence_time", "growth": "growth_rate", "closure": "closure_rate"}
+_SHORT_NAMES = {
+    "d": "diffusion",
+    "p": "persistence_time",
+    "growth": "growth_rate",
+    "closure": "closure_rate",
+    "moves": "moving_share",
+}
 _ROUNDING = 1.001
+_OVER_THE_SHORTEST = ("kinematics", "shapes", "proliferation", "reporters")  # these change as a culture grows
+_SLOW = ("displacement", "sigma", "collective", "wound")
+
+Values = dict[str, tuple[np.ndarray, np.ndarray]]
+"""For each measure, each track's value and its weight."""
 
 
 @dataclass(frozen=True)
 class Measurer:
-    """Measures all movies alike: in windows of one length, and as a whole over the time that the shortest lasts."""
+    """Measures one movie like all others: in windows of one length, and over the time that they have in common."""
 
+    sample: Sample
+    analysis: AnalysisStep
     window: int
     duration: float
+    """That of the shortest movie."""
     usual_duration: float
     """That of the usual movie, in the condition whose movies are shortest. Tracks are measured up to it."""
     min_points: int
+    _found: dict[str, Findings | None] = field(default_factory=dict)
 
-    def values(self, sample: Sample, measures: Sequence[str]) -> pd.DataFrame:
+    @cached_property
+    def tracks(self) -> Tracks:
+        return long_tracks(_until(self.sample.tracks, self.usual_duration), self.min_points)
+
+    def findings(self, name: str) -> Findings | None:
+        """Of one analysis, made when they are first asked for. Their per-track columns start with `track`."""
+        if name not in self._found:
+            unit = next(unit for unit in self.analysis.units if unit.name == name)
+            rows = _until(self.sample.tracks, self.duration if name in _OVER_THE_SHORTEST else self.usual_duration)
+            context, seen = (
+                AnalysisContext(rows, stage=self.sample.stage, unselected=self.sample.unselected),
+                rows.observed(),
+            )
+            with speaking_of(self.sample.name):
+                found = unit.run(seen, context) if len(seen) and unit.applies(seen) else None
+            self._found[name] = found and replace(found, per_track={"track": seen.ids, **found.per_track})
+        return self._found[name]
+
+    def values(self, measures: Sequence[str]) -> pd.DataFrame:
         """With `track`, `measure`, `value` and `weight`. A movie's own measures have no track."""
         import pandas as pd
 
-        tracks = long_tracks(_until(sample.tracks, self.usual_duration), self.min_points)
-        of_tracks, parts = windowed(tracks, self.window), []
-        if set(measures) - {*of_tracks, *WOUND_MEASURES}:
-            cells = per_track(tracks).select_dtypes(["number", "bool"]).drop(columns="track").astype(float)
-            # A mean over rows counts by its rows.
-            weights = {name: cells["points"] if name.startswith("mean_") else np.ones(len(cells)) for name in cells}
-            of_tracks = {name: (np.asarray(cells[name]), np.asarray(weights[name])) for name in cells} | of_tracks
-        of_movie: dict[str, Any] = {f"median_{name}": _median(*of_tracks[name]) for name in ("speed", "straightness")}
-        summaries = self._summaries(sample)
+        of_tracks: Values = {}
+        of_movie: dict[str, Any] = {}
+        sources, parts = self._sources(), []
         for asked in measures:
-            name = _SHORT_NAMES.get(asked.lower(), asked).removeprefix("wound_")
-            name = f"mean_{name}" if name not in of_tracks and f"mean_{name}" in of_tracks else name
+            wanted = _SHORT_NAMES.get(asked.lower(), asked).removeprefix("wound_")
+            if wanted in WOUND_MEASURES and wanted not in of_movie:
+                of_movie |= dict.fromkeys(WOUND_MEASURES) | self._of_the_wound()
+            while not (name := _among(wanted, [*of_tracks, *of_movie])) and (source := next(sources, None)):
+                of_tracks, of_movie = source[0] | of_tracks, source[1] | of_movie
             if name in of_tracks:
                 values, weight = of_tracks[name]
-                parts.append(pd.DataFrame({"track": tracks.ids, "measure": name, "value": values, "weight": weight}))
-                continue
-            if name in WOUND_MEASURES and name not in of_movie:
-                of_movie |= dict.fromkeys(WOUND_MEASURES) | self._of_the_wound(sample)
-            while name not in of_movie and (summary := next(summaries, None)) is not None:
-                of_movie = summary | of_movie
-            if name not in of_movie and len(tracks):
-                usable = dict.fromkeys([*of_tracks, *of_movie, *WOUND_MEASURES])
-                raise InputError(f"{sample.name} has no measure '{asked}'. Choose from: {', '.join(usable)}.")
-            parts.append(pd.DataFrame({"track": np.nan, "measure": [name], "value": of_movie.get(name), "weight": 1.0}))
-        table = pd.concat([part.astype({"track": "Int64", "value": float}) for part in parts])
+                parts.append(
+                    pd.DataFrame({"track": self.tracks.ids, "measure": name, "value": values, "weight": weight})
+                )
+            else:
+                parts.append(
+                    pd.DataFrame(
+                        {
+                            "track": np.nan,
+                            "measure": [name or wanted],
+                            "value": of_movie.get(name),
+                            "weight": float(bool(name)),
+                        }
+                    )
+                )
+        table, sample = pd.concat([part.astype({"track": "Int64", "value": float}) for part in parts]), self.sample
         return table.assign(movie=sample.name, condition=sample.condition, replicate=sample.replicate)
 
-    def _summaries(self, sample: Sample) -> Iterator[dict[str, Any]]:
-        """The numbers that each analysis gives, made only when they are asked for."""
-        for kind in ANALYSES if len(sample.tracks) else ():
-            tracks = sample.tracks
-            if kind.name in ("kinematics", "shapes"):  # counts and sizes change as a culture grows
-                tracks = _until(tracks, self.duration)
-            unit, seen = kind(), tracks.observed()
-            if kind.name != "wound" and unit.applies(seen) and (found := unit.run(seen, AnalysisContext(tracks))):
-                yield {name: v for name, v in found.summary.items() if isinstance(v, Real | None) and name != "msd_law"}
+    def names(self) -> list[str]:
+        """Of all that it can measure."""
+        return list(
+            dict.fromkeys([*(name for source in self._sources() for own in source for name in own), *WOUND_MEASURES])
+        )
 
-    def _of_the_wound(self, sample: Sample) -> dict[str, float]:
-        if (table := sample.wound) is None:
-            if (wound := wound_among(sample.tracks, sample.stage)) is None:
+    def _sources(self) -> Iterator[tuple[Values, dict[str, Any]]]:
+        """Measures of its tracks and of the whole, the quickest first."""
+        own, points = windowed(self.tracks, self.window), np.diff(self.tracks.starts) * 1.0
+        yield own, {f"median_{name}": _median(*own[name]) for name in ("speed", "straightness")}
+        moving = self._aligned(self.findings("motility")).get("moves", np.full(len(points), np.nan))
+        of_moving = {
+            f"moving_{name}": (np.where(moving == 1, values, np.nan), weight) for name, (values, weight) in own.items()
+        }
+        yield {"moving_share": (moving, points), **of_moving}, {}
+        cells = per_track(self.tracks).select_dtypes(["number", "bool"]).drop(columns="track").astype(float)
+        # A mean over rows counts by its rows.
+        yield (
+            {
+                name: (np.asarray(cells[name]), points if name.startswith("mean_") else np.ones(len(cells)))
+                for name in cells
+            },
+            {},
+        )
+        for unit in sorted(self.analysis.units, key=lambda one: one.name in _SLOW):
+            if found := self.findings(unit.name):
+                numbers = {
+                    name: v for name, v in found.summary.items() if isinstance(v, Real | None) and name != "msd_law"
+                }
+                yield (
+                    {name: (values, points) for name, values in self._aligned(found).items()},
+                    numbers | dict(found.further),
+                )
+
+    def _aligned(self, found: Findings | None) -> dict[str, np.ndarray]:
+        """Its per-track numbers, for `tracks`."""
+        columns = (
+            {name: np.asarray(values) for name, values in found.per_track.items()} if found else {"track": np.zeros(0)}
+        )
+        place = index_in(columns.pop("track"), self.tracks.ids)
+        return {
+            name: np.append(values, np.nan)[place] for name, values in columns.items() if values.dtype.kind in "fiub"
+        }
+
+    def _of_the_wound(self) -> dict[str, float]:
+        if (table := self.sample.wound) is None:
+            if (
+                wound := wound_among(
+                    self.sample.unselected or self.sample.tracks, self.sample.stage, self.analysis.wound.assume_wound
+                )
+            ) is None:
                 return {}
             table = wound.table
         elapsed = table["time"] - table["time"].iloc[0]
@@ -98,10 +173,16 @@ class Measurer:
         at_the_end = {
             name: float(np.interp(self.duration, elapsed, table[name]))
             for name in ("percent_closed", "confluence")
-            if name in table
+            if name in table and len(table) > 1
         }
         rates = closure(table[elapsed <= max(self.duration * _ROUNDING, elapsed.iloc[:2].max())])
         return rates | at_the_end | {"half_closure_time": closure(table)["half_closure_time"]}
+
+
+def _among(wanted: str, names: list[str]) -> str:
+    """In any letter case, and with or without `mean_`. Empty if it is not there."""
+    keyed = {column_key(name): name for name in names}
+    return keyed.get(column_key(wanted)) or keyed.get(f"mean_{column_key(wanted)}", "")
 
 
 def _until(tracks: Tracks, duration: float) -> Tracks:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,10 +42,18 @@ class Sample:
     """What was taken out of the tracks."""
     wound: pd.DataFrame | None = None
     """As the run of its movie measured it, with its units in two columns."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """The other cells of its row in the design."""
+    unselected: Tracks | None = None
+    """With the cells that the user left out, if any."""
 
     @property
     def duration(self) -> float:
-        times = self.tracks.times if self.wound is None else self.wound["time"]
+        times = (
+            (self.tracks if len(self.tracks) else self.unselected or self.tracks).times
+            if self.wound is None
+            else self.wound["time"]
+        )
         return float(np.ptp(times)) if len(times) else np.inf
 
 
@@ -66,7 +74,9 @@ def load_samples(
                 tracks = replace(tracks, calibration=Calibration(**wound.iloc[0][["length_unit", "time_unit"]]))
             stage = Stage.still(tracks.ndim) if keep_stage_motion else Stage.of(tracks)
             stage.mention(name)
-            samples.append(Sample(stage.taken_out(tracks), name, entry.condition, entry.replicate, stage, wound))
+            samples.append(
+                Sample(stage.taken_out(tracks), name, entry.condition, entry.replicate, stage, wound, entry.labels)
+            )
     return harmonised(samples)
 
 

@@ -117,7 +117,7 @@ def _spans_of_shape(shape: str) -> tuple[Layout, list[slice]] | None:
 def _spans(name: str) -> tuple[Layout, list[slice]]:
     pieces = _TOKEN.split(name)
     ends = list(accumulate(map(len, pieces)))
-    return (tuple(pieces[::2]), tuple(map(_kind, pieces[1::2]))), list(map(slice, ends[::2], ends[1::2], strict=True))
+    return (tuple(pieces[::2]), tuple(map(_kind, pieces[1::2]))), list(map(slice, ends[::2], ends[1::2], strict=False))
 
 
 @functools.lru_cache(maxsize=2**16)

@@ -9,7 +9,7 @@ from cellmotion.core.errors import InputError
 from cellmotion.core.vectors import norms
 from cellmotion.linking.editing.graph import NONE, CellGraph, Place
 from cellmotion.linking.editing.mending import Mender
-from cellmotion.linking.editing.strokes import Draw, Erase, Part, Unite
+from cellmotion.linking.editing.strokes import Divide, Draw, Erase, Unite
 
 SAME_CELL = 0.7  # radii
 _FOLLOWED = 0.95  # the confidence of a link along which an edit was carried
@@ -175,7 +175,7 @@ def split(mender: Mender, cell: int, toward: Place | None) -> int:
         twins.append(graph.add(int(graph.frame[host]), centre + offset, radius, int(graph.like[host])))
         graph.set(host, position=centre - offset, radius=radius)
         pair = [host, twins[-1]]
-        graph.paint(graph.frame[host], Part(graph.value[pair], graph.position[pair] / graph.pixel))
+        graph.paint(graph.frame[host], Divide(graph.value[pair], graph.position[pair] / graph.pixel))
         if len(twins) > 1:
             _link(graph, twins[-2], twins[-1], True)
     if len(hosts) > 1:

@@ -30,7 +30,7 @@ class Unite:
 
 
 @dataclass(frozen=True)
-class Part:
+class Divide:
     """Each pixel of the first value goes to the nearer centre."""
 
     values: np.ndarray

@@ -49,7 +49,7 @@ def closure(table: pd.DataFrame, segments: np.ndarray | None = None) -> dict[str
     rates |= {
         "area_rate": area_rate,
         "lag": lag,
-        "percent_closed": closed[-1],
+        "percent_closed": closed[-1] if len(closed) > 1 else np.nan,
         "half_closure_time": _half(time, closed),
     }
     return {name: float(value) for name, value in rates.items()}

@@ -36,7 +36,7 @@ _OF_ONE, _OF_TWO = _Demands(80, 0.9, 0.96, 0.85, 5.0, 0.55), _Demands(20, 0.5, 0
 
 
 @dataclass(frozen=True)
-class _Side:
+class _Flank:
     """The cells on one side of a band."""
 
     is_long: bool
@@ -107,7 +107,7 @@ def _is_gap(band: Band, cells: np.ndarray, view: View, stragglers: float = _MOST
     return bool(np.ptp(view.probes[in_gap] @ band.normal) > _NARROWEST * band.spacing)
 
 
-def _side(band: Band, sign: int, cells: np.ndarray, view: View) -> _Side | None:
+def _side(band: Band, sign: int, cells: np.ndarray, view: View) -> _Flank | None:
     """`sign` is that of the normal toward it."""
     from scipy.spatial import KDTree
 
@@ -131,7 +131,7 @@ def _side(band: Band, sign: int, cells: np.ndarray, view: View) -> _Side | None:
     # The second and fourth harmonics of a round colony's outline are 0. Those of an oblong or a square are not.
     arm = (own - own.mean(axis=0)) @ [1j, 1]
     harmonics = [abs(np.sum(arm**k)) / np.sum(np.abs(arm) ** k) for k in (2, 4)]
-    return _Side(
+    return _Flank(
         length > max(_SHORTEST_IN_SPACINGS * band.spacing, _SHORTEST_OF_FIELD * np.ptp(view.bounds, axis=0).min()),
         max(harmonics) < _ROUND,
         len(own),

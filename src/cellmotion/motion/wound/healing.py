@@ -48,6 +48,14 @@ class Wound(Displayed):
         """The open samples of `raster` in one of the table's frames."""
         return np.unpackbits(self.packed_masks[frame], axis=1, count=self.raster.in_view.shape[1]).astype(bool)
 
+    def toward(self, tracks: Tracks) -> np.ndarray:
+        """For each row, the unit vector across the scratch from the side on which its track began."""
+        if not all(self.band.sheets):
+            return np.tile(self.band.normal * (1 if self.band.sheets[0] else -1), (len(tracks), 1))
+        middle = ((self.table["front_low"] + self.table["front_high"]) / 2).median()
+        began = tracks.position[tracks.starts[tracks.index]] @ self.band.normal
+        return np.outer(np.where(began < middle, 1, -1), self.band.normal)
+
     def _headline(self) -> str:
         return f"at {self.band.angle:.0f} degrees, {sum(self.band.sheets)} edges in view, over {len(self.table)} frames"
 

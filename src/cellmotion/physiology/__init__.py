@@ -1,0 +1,1 @@
+"""What cells do besides moving: they divide, and their reporters glow."""

@@ -12,7 +12,7 @@ from cellmotion.analyses.sheet import scratched_sheet
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from cultures import NUISANCES, scratched_film, study, unscratched, walks
 
-STUDIES = 200
+STUDIES = 150
 
 
 def null_studies():

@@ -1,6 +1,8 @@
 """Inputs and comparisons that several test files use."""
 
 import importlib.util
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -81,3 +83,16 @@ def outline_f1(found, true, overlap=0.5):
     areas = both.sum(axis=1).drop(0), both.sum().drop(0)
     ours, theirs = (area > 0.3 * areas[1].median() for area in areas)
     return (hits.any(axis=1)[ours].sum() + hits.any()[theirs].sum()) / (ours.sum() + theirs.sum())
+
+
+def undefined_columns(folder):
+    """Those of the tables in a folder that the manual does not define. It writes NAME for a part that varies."""
+    defined = re.findall(r"`(\w+)`", (Path(__file__).parents[1] / "docs" / "columns.md").read_text("utf-8"))
+    pattern = "(mean_)?({})".format("|".join(name.replace("NAME", ".+") for name in defined if name != "mean_NAME"))
+    tables = (
+        path
+        for path in folder.rglob("*.csv")
+        if path.stem not in ("samples", "prism") and path.parent.name != "figures"
+    )
+    columns = {name for path in tables for name in path.read_text("utf-8").split("\n")[0].split(",")}
+    return {name for name in columns if not re.fullmatch(pattern, name)}

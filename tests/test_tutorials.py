@@ -3,6 +3,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from helpers import undefined_columns
 
 import cellmotion as cm
 from cellmotion.cli.main import COMMANDS
@@ -15,14 +16,6 @@ RESULTS = {"tutorial-biologist.md": "experiment/comparison/report.html", "tutori
 
 def code_of(page):
     return re.findall(r"```(sh|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-
-
-def undefined_columns(folder):
-    """Those of the tables in a folder that the manual does not define."""
-    defined = set(re.findall(r"`(\w+)`", (DOCS / "columns.md").read_text("utf-8")))
-    tables = (path for path in folder.rglob("*.csv") if path.name != "samples.csv")
-    columns = {name for path in tables for name in path.read_text("utf-8").split("\n")[0].split(",")}
-    return {name for name in columns if not {name, name.removeprefix("mean_")} & defined}
 
 
 def pages():

@@ -209,7 +209,7 @@ def family_with(links_of_mother):
     """The mother is rows 0 to 7, and the daughters 8, 10, ... and 9, 11, ..."""
     track = np.r_[[0] * 8, [1 if links_of_mother != 1 else 0, 2] * 8]
     parent = np.where((track > 0) & (links_of_mother == 2), 0, np.nan)
-    return Correction(cm.read_tracks(FAMILY.assign(track=track, parent=parent, detection=FAMILY.id).drop(columns="id")))
+    return Correction(cm.read_tracks(FAMILY.assign(track=track, parent=parent, detection=FAMILY.index)))
 
 
 def place(row):

@@ -105,7 +105,7 @@ def test_the_command_writes_tables_figures_and_a_report(tmp_path, cli, open_page
     status, out, _ = cli("analyze", tmp_path / "t.csv", "--out", tmp_path / "out", "--json")
     assert (status, json.loads(out)["wound"]) == (0, "none")
     assert len(pd.read_csv(tmp_path / "out" / "per_point.csv")) == len(table)
-    assert {path.suffix for path in (tmp_path / "out" / "figures").glob("msd.*")} == {".png", ".svg"}
+    assert {path.suffix for path in (tmp_path / "out" / "figures").glob("msd.*")} == {".png", ".svg", ".csv"}
     assert "No wound was found" in open_page(tmp_path / "out" / "report.html").inner_text("main")
 
 

@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import imageio_ffmpeg
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import links_of, points, walkers
+from PIL import Image
 
 import cellmotion as cm
 from cellmotion.report import player
@@ -194,3 +196,22 @@ def test_a_cell_beside_a_filled_gap_has_the_speed_of_the_table(tmp_path, open_pa
     assert open_page(path).evaluate("[2, 3].map((cell) => player.cells.speed(cell))") == pytest.approx(
         [0.2, 0.2], rel=0.01
     )
+
+
+def test_a_figure_is_enlarged_and_saved_in_three_forms(result, open_page, tmp_path):
+    page = open_page(result.folder / "report.html")
+    figure = page.locator("figure", has=page.locator("[data-name=count]"))
+    figure.locator(".enlarge").click()
+    assert page.locator("#enlarged img").bounding_box()["width"] > 1000
+    page.keyboard.press("Escape")
+    for kind in "svg", "png", "csv":
+        with page.expect_download() as download:
+            figure.locator(f"[data-save={kind}]").click()
+        download.value.save_as(tmp_path / download.value.suggested_filename)
+    assert (tmp_path / "count.svg").read_bytes() == (result.folder / "figures/count.svg").read_bytes()
+    for picture in map(Image.open, [tmp_path / "count.png", result.folder / "figures/count.png"]):
+        assert (*picture.size, *picture.info["dpi"]) == pytest.approx((1380, 990, 300, 300), abs=2)
+        assert np.ptp(picture.convert("L")) > 200
+    shown = pd.read_csv(tmp_path / "count.csv")[["time (min)", "cells"]]
+    assert shown.to_numpy().tolist() == result.analysis.per_frame[["time", "count"]].to_numpy().tolist()
+    assert "outlined by its bundled U-Net" in page.inner_text("main")

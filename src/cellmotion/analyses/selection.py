@@ -76,7 +76,7 @@ class Selection(Settings):
 
 def _at_the_border(tracks: Tracks) -> np.ndarray:
     """By its outline, or else by its radius."""
-    if (touches := tracks.numeric().get("touches_border")) is not None:
+    if (touches := tracks.measured.get("touches_border")) is not None:
         return np.asarray(touches == 1)
     tracks, moves = tracks.with_drift(), norms(steps(tracks)[1])
     (low, high), place = tracks.bounds[:, -2:], tracks.position[:, -2:]

@@ -15,7 +15,7 @@ from cellmotion.motion.collective import mean_spacing
 if TYPE_CHECKING:
     import pandas as pd
 
-_FRAMES = 40
+_FRAMES, _CELLS = 40, 25_000  # at most, of each
 _BINS = 24  # of half a spacing each
 _FEWEST_PAIRS, _LEAST_CORRELATION = 30, 0.05
 _BLOCKS = 4  # along each axis, for the jackknife
@@ -95,7 +95,7 @@ def _sums(tracks: Tracks, velocity: np.ndarray, width: float, every: int) -> np.
     sums, frames = np.zeros((3, _BLOCKS**2 * _BINS)), list(tracks.frame_rows().values())
     flat = tracks.position[:, -2:]
     low, extent = (flat.min(axis=0), np.ptp(flat, axis=0) * (1 + 1e-9) + 1e-300) if len(flat) else (0, 1)
-    for number, rows in enumerate(frames[:: len(frames) // _FRAMES + 1]):
+    for number, rows in enumerate(frames[:: max(len(frames) // _FRAMES, len(tracks) // every // _CELLS) + 1]):
         rows = rows[np.isfinite(velocity[rows, 0])]
         own = velocity[rows] - velocity[rows].sum(axis=0) / max(len(rows), 1)
         if (own**2).sum() <= 1e-20 * (velocity[rows] ** 2).sum():

@@ -39,14 +39,14 @@ def generations(tracks: Tracks) -> np.ndarray:
     return generation
 
 
-def undivided(age: np.ndarray, divides: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Kaplan and Meier's (1958) estimate: the distinct ages, the cells still followed at each, and the share that has
-    not divided by then. A cell that does not divide counts until it is lost. Each row of `weights` gives a curve."""
+def still_waiting(age: np.ndarray, ends: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Kaplan and Meier's (1958) estimate: the distinct ages, the cells still followed at each, and the share whose wait
+    has not ended by then. One that `ends` unseen counts until it is lost. Each row of `weights` gives a curve."""
     order = np.argsort(age, kind="stable")
     ages, first = np.unique(age[order], return_index=True)
-    leaving, dividing = (np.add.reduceat(one[:, order], first, axis=1) for one in (weights, weights * divides))
+    leaving, ending = (np.add.reduceat(one[:, order], first, axis=1) for one in (weights, weights * ends))
     at_risk = np.cumsum(leaving[:, ::-1], axis=1)[:, ::-1]
-    return ages, at_risk, np.cumprod(1 - dividing / np.maximum(at_risk, 1e-300), axis=1)
+    return ages, at_risk, np.cumprod(1 - ending / np.maximum(at_risk, 1e-300), axis=1)
 
 
 def cycle_lengths(tracks: Tracks) -> tuple[pd.DataFrame, tuple[float, float, float]]:
@@ -63,7 +63,7 @@ def cycle_lengths(tracks: Tracks) -> tuple[pd.DataFrame, tuple[float, float, flo
     draws = np.ones((1, len(mothers)))
     if len(mothers) >= _FEWEST_MOTHERS:
         draws = np.r_[draws, np.random.default_rng(0).multinomial(len(mothers), draws[0] / len(mothers), _RESAMPLES)]
-    ages, at_risk, share = undivided(age, np.isfinite(division[born]), draws[:, family])
+    ages, at_risk, share = still_waiting(age, np.isfinite(division[born]), draws[:, family])
     medians = np.r_[ages, np.inf][np.sum(share > 0.5 + 1e-9, axis=1)]
     ends = np.quantile(medians[1:], [0.025, 0.975], method="nearest") if len(draws) > 1 else [np.nan] * 2
     median, low, high = (float(one) if np.isfinite(one) else np.nan for one in (medians[0], *ends))

@@ -9,7 +9,8 @@ import numpy as np
 
 from cellmotion.core.kernel import kernel
 from cellmotion.core.tracks import Tracks
-from cellmotion.core.vectors import group_means, ratio
+from cellmotion.core.vectors import group_means
+from cellmotion.physiology.cycles import mothers_of, still_waiting
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,29 +84,34 @@ def time_in_rows(tracks: Tracks) -> np.ndarray:
 def by_state(
     tracks: Tracks, state: np.ndarray, names: Sequence[str], measures: Mapping[str, np.ndarray]
 ) -> pd.DataFrame:
-    """A row for each. The mean `duration` is the time spent in a state over the times that it was left, by a switch
-    or a division, so that stays which were not seen whole count too."""
+    """A row for each, with the means of `measures`."""
     import pandas as pd
 
-    (source, target), known, count = tracks.links, state != UNKNOWN, len(names)
-    leaving = np.unique(source[(state[source] != state[target]) & known[source] & known[target]])
-    time, exits = (
-        np.bincount(state[known], time_in_rows(tracks)[known], count),
-        np.bincount(state[leaving], minlength=count),
-    )
-    rows = np.bincount(state[known], minlength=count)
+    known, count = state != UNKNOWN, len(names)
+    rows, (own, length, is_whole) = np.bincount(state[known], minlength=count), _stays(tracks, state)
     table = {
         "state": names,
         "observations": rows,
         "share": rows / max(int(rows.sum()), 1),
-        "exits": exits,
-        "duration": ratio(time, exits * 1.0),
+        "whole_stays": np.bincount(own[is_whole], minlength=count),
+        "duration": [_median_stay(length[own == k], is_whole[own == k]) for k in range(count)],
     }
-    return pd.DataFrame(
-        table
-        | {
-            name: group_means(state[known], values[known] * 1.0, count)
-            for name, values in measures.items()
-            if name not in table
-        }
-    )
+    means = {name: group_means(state[known], values[known] * 1.0, count) for name, values in measures.items()}
+    return pd.DataFrame(table | {name: values for name, values in means.items() if name not in table})
+
+
+def _stays(tracks: Tracks, state: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of those that were seen to begin, by a switch or a birth: the state, the length, and whether the end was seen."""
+    is_first = np.arange(len(tracks)) == tracks.starts[tracks.index]
+    first = np.flatnonzero(is_first | (np.diff(state, prepend=UNKNOWN) != 0))
+    last, time = np.r_[first[1:], len(tracks)] - 1, time_in_rows(tracks)
+    has_begun = (~is_first[first] | (mothers_of(tracks)[tracks.index[first]] >= 0)) & (state[first] != UNKNOWN)
+    return state[first][has_begun], np.add.reduceat(time, first)[has_begun], (time[last] > 0)[has_begun]
+
+
+def _median_stay(length: np.ndarray, is_whole: np.ndarray) -> float:
+    """By Kaplan and Meier, since long stays are the ones that the movie's end cuts short."""
+    if not is_whole.any():
+        return np.nan
+    ages, _, share = still_waiting(length.round(9), is_whole, np.ones((1, len(length))))
+    return float(np.r_[ages, np.nan][np.sum(share > 0.5 + 1e-9)])

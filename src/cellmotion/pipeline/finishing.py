@@ -105,7 +105,7 @@ class Finisher:
         if (len(tracks) and not analysis.is_of_a_wound_alone) or not analysis.wound:
             frames = self.tracking.plan.movie.frames if self.tracking else np.union1d(tracks.frame, found.frame)
             flags += quality_flags(tracks, np.asarray(frames))
-        self._show(tracks, analysis, notices + remarks(flags), len(journal.edits) + len(record["corrections"]))
+        self._show(tracks, analysis, notices + remarks(flags), len(journal.edits) + len(record["corrections"] or ()))
         summary = {name: record["summary"][name] for name in ("movie", "frames", "detections")} | analysis.summary()
         summary |= {"edits": len(journal.edits)} if journal.edits else {}
         summary["report"] = str(folder.path.absolute() / "report.html")

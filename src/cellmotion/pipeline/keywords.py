@@ -67,7 +67,7 @@ class OfReporters(TypedDict, total=False):
     states_from: str | Sequence[str] | None
     """One or two channels that are on or off."""
     fucci: str | Sequence[str] | None
-    """Cell-cycle phases from FUCCI's two channels: that of G1, then that of S/G2/M."""
+    """Cell-cycle phases from FUCCI: the channel of G1, if any, then that of S/G2/M."""
     state_thresholds: NumbersLike | None
     """The signal above which each of those is on. Default: estimated."""
     keep_bleaching: bool | None

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cellmotion.core.calibration import Calibration
 from cellmotion.core.errors import InputError, some
+from cellmotion.core.executor import ordered_map
 from cellmotion.core.files import (
     PathLike,
     partial_of,
@@ -22,9 +23,9 @@ from cellmotion.core.notices import collect_notices, notify
 from cellmotion.core.version import FORMAT_VERSION, __version__
 from cellmotion.io.tables.writing import write_csv
 from cellmotion.pipeline.record import RECORD, UNFINISHED, checksum, earlier_record, fingerprint, is_as_written
-from cellmotion.plots.style import render
+from cellmotion.plots.style import png_maker, render
 from cellmotion.plots.tabulating import tabulated
-from cellmotion.report.page import Page, render_page
+from cellmotion.report.page import Page, Picture, render_page
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,14 +89,26 @@ class ResultsFolder:
 
     def report(self, page: Page, notices: list[str], settings: Mapping[str, Any], name: str = "report.html") -> None:
         """The page, and each of its figures as PNG, as SVG and as a table."""
-        files: dict[str, bytes] = {}
+
+        def drawn(picture: Picture) -> tuple[list[Path], Callable[[], bytes], bytes, pd.DataFrame]:
+            paths = [self.file(f"figures/{picture.name}.{kind}") for kind in ("png", "svg", "csv")]
+            table = tabulated(picture.drawn) if picture.table is None else picture.table
+            return paths, png_maker(picture.drawn), render(picture.drawn, "svg"), table
+
+        def written(figure: tuple[list[Path], Callable[[], bytes], bytes, pd.DataFrame]) -> dict[str, bytes]:
+            (png_path, svg_path, csv_path), png, svg, table = figure
+            write_bytes(png_path, png())
+            write_bytes(svg_path, svg)
+            write_csv(table, csv_path)
+            return {svg_path.name: svg, csv_path.name: csv_path.read_bytes()}
+
         with collect_notices():  # so that each is said once
-            for picture in page.pictures:
-                write_bytes(self.file(f"figures/{picture.name}.png"), render(picture.drawn, "png"))
-                write_bytes(svg := self.file(f"figures/{picture.name}.svg"), render(picture.drawn, "svg"))
-                table = tabulated(picture.drawn) if picture.table is None else picture.table
-                write_csv(table, csv := self.file(f"figures/{picture.name}.csv"))
-                files |= {path.name: path.read_bytes() for path in (svg, csv)}
+            # Matplotlib draws in one thread, while another writes.
+            files = {
+                name: content
+                for own in ordered_map(written, map(drawn, page.pictures), 2)
+                for name, content in own.items()
+            }
         has_index = bool(earlier_record(self.path.absolute().parent).get("is_index"))
         write_text(self.file(name), render_page(page, files, notices, settings, has_index))
 

@@ -43,7 +43,7 @@ _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # users' names may hold dollar signs
 }
 _DPI = 300
-_SAVING: dict[str, Any] = {"svg": {"metadata": {"Date": None}}, "png": {"pil_kwargs": {"compress_level": 2}}}
+_SAVING: dict[str, Any] = {"svg": {"metadata": {"Date": None}}}
 _drawing = threading.RLock()  # Matplotlib's settings are global, and it is not thread-safe
 
 
@@ -81,7 +81,7 @@ NEW_AXES = cast("Axes", None)
 
 
 def render(drawn: Axes | Figure, kind: str) -> bytes:
-    """The whole figure as `png` or `svg`."""
+    """The whole figure in a format of Matplotlib's."""
     figure: Any = drawn.get_figure(root=True)
     buffer = io.BytesIO()
     with styled(), _missing_glyphs_said_once():
@@ -91,6 +91,21 @@ def render(drawn: Axes | Figure, kind: str) -> bytes:
             figure.set_layout_engine(None)
         figure.savefig(buffer, format=kind, dpi=_DPI, **_SAVING.get(kind, {}))
     return buffer.getvalue()
+
+
+def png_maker(drawn: Axes | Figure) -> Callable[[], bytes]:
+    """It is drawn now. Packing takes as long again, and can be left to another thread."""
+    from PIL import Image
+
+    pixels, figure = render(drawn, "rgba"), cast("Figure", drawn.get_figure(root=True))
+    width = int(figure.get_figwidth() * _DPI + 1e-8)
+
+    def packed() -> bytes:
+        picture = Image.frombuffer("RGBA", (width, len(pixels) // 4 // width), pixels).convert("RGB")
+        picture.save(buffer := io.BytesIO(), "PNG", dpi=(_DPI, _DPI), compress_level=2)
+        return buffer.getvalue()
+
+    return packed
 
 
 @contextmanager

@@ -157,8 +157,8 @@ def reporter_sections(analysis: Analysis) -> list[Section]:
     labels = {
         "state": "State",
         "share": "Share of the time",
-        "exits": "Times left",
-        "duration": f"Mean stay ({calibration.time_label})",
+        "whole_stays": "Whole stays seen",
+        "duration": f"Median stay ({calibration.time_label})",
         "speed": f"Speed ({calibration.speed_label})",
     }
     table = states[list(labels)].assign(state=states["state"].map(state_name)).rename(columns=labels)

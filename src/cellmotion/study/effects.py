@@ -108,7 +108,9 @@ def directions_of(replicates: pd.DataFrame) -> pd.DataFrame | None:
     import pandas as pd
 
     directed, rows = replicates[replicates["measure"].isin(DIRECTED)], []
-    for (measure, condition), own in directed.groupby(["measure", "condition"], sort=False):
+    for (measure, condition), own in directed.sort_values("measure", kind="stable").groupby(
+        ["measure", "condition"], sort=False
+    ):
         test = effect(0 * own["value"], own["value"])
         rows.append(
             {"measure": measure, "condition": condition, "replicates": len(own)}

@@ -256,3 +256,7 @@ def test_lone_cells_that_split_have_divided_even_where_clumps_part_more_often():
         cells += [one.assign(x=one.x + side * apart) for one, side in zip(pair, (-1, 1), strict=True)]
     tracks, table = tracked(*(one.assign(light=-18.0) for one in cells))
     assert table[table.track.isin(tracks.mothers)].groupby("track").y.mean().round(-1).tolist() == [90] * 4
+
+
+def test_a_lone_division_is_found_although_another_cell_is_lost_far_away():
+    assert len(tracked(*plain_division((150, 60), 10), cell((200, 250), range(3)))[0].mothers) == 1

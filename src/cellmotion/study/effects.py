@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DIRECTED = ("fmi_parallel", "fmi_perpendicular", "fmi_to_wound")
-_UNEQUAL_SPREADS = 0.05  # Bartlett's p
+_UNEQUAL_SPREADS, _NOISY_REFERENCE = 0.05, 0.1  # p-values
 
 
 def effects_of(replicates: pd.DataFrame, conditions: list[str], is_random: bool) -> pd.DataFrame:
@@ -54,7 +54,7 @@ def _of_one(table: pd.DataFrame, conditions: list[str], is_random: bool) -> list
     blocks = list(table["replicate"]) if is_blocked else None
     fit = (
         LinearFit.of(table["value"].to_numpy(), terms, blocks, is_random)
-        if is_pooled and _spread_alike(table, is_blocked)
+        if is_pooled and _spread_alike(table, reference, is_blocked)
         else None
     )
     if fit is None:
@@ -89,9 +89,12 @@ def _of_one(table: pd.DataFrame, conditions: list[str], is_random: bool) -> list
     return rows
 
 
-def _spread_alike(table: pd.DataFrame, is_blocked: bool) -> bool:
-    """One estimate of the noise serves all conditions unless they clearly differ in it (Bartlett 1937)."""
-    from scipy.special import chdtrc
+def _spread_alike(table: pd.DataFrame, reference: str, is_blocked: bool) -> bool:
+    """One estimate of the noise serves all conditions unless they differ in it (Bartlett 1937).
+
+    A noisy reference does the most harm, as it is in every difference, and so has a test of its own.
+    """
+    from scipy.special import chdtrc, fdtrc
 
     values = table["value"] - table.groupby("condition")["value"].transform("mean")
     if is_blocked:
@@ -100,6 +103,10 @@ def _spread_alike(table: pd.DataFrame, is_blocked: bool) -> bool:
     freedom, variances = groups.size().to_numpy() - 1, groups.var().to_numpy() + 1e-300
     gain = freedom.sum() * np.log(np.average(variances, weights=freedom)) - freedom @ np.log(variances)
     correction = 1 + (np.sum(1 / freedom) - 1 / freedom.sum()) / (3 * (len(freedom) - 1))
+    own = groups.size().index == reference
+    excess = variances[own][0] / np.average(variances[~own], weights=freedom[~own])
+    if fdtrc(freedom[own][0], freedom[~own].sum(), excess) < _NOISY_REFERENCE:
+        return False
     return bool(chdtrc(len(freedom) - 1, max(gain, 0) / correction) > _UNEQUAL_SPREADS)
 
 

@@ -129,7 +129,7 @@ def _stand_out(
     count, vouched = weight.sum(), weight @ visible.is_vouched_for(model)
     return bool(
         vouched > min(priors.FEWEST_VOUCHED, count / 2)
-        or weight @ is_clean > max(priors.FEWEST_VOUCHED, count / 4)
+        or weight @ is_clean > max(min(priors.FEWEST_VOUCHED, count / 2), count / 4)
         or count > priors.CLUMPS_PER_SEEN * clumps
     )
 

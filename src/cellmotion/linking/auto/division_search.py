@@ -219,7 +219,8 @@ class Visible(Triples):
         path = backbone.walked(self.daughters.ravel(), _BASELINE.start, forward=True)
         lasts = (path[-1] != path[-2]) | backbone.problem.cells.is_last[path[-1]]
         is_alike = np.subtract(*self._alike_or_not(model)) > 0
-        return np.asarray(lasts.reshape(-1, 2).all(axis=1) & is_alike & (mass[self.mother] > np.median(mass)))
+        is_grown = mass[self.mother] > np.median(mass) - backbone.mass_change
+        return np.asarray(lasts.reshape(-1, 2).all(axis=1) & is_alike & is_grown)
 
     def log_signature(self, model: VisibleDivision) -> np.ndarray:
         return model.mother.log_ratio(self.mother_change) + model.daughters.log_ratio(self.daughter_change)

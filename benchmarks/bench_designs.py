@@ -78,11 +78,9 @@ def null_designs():
         100 * np.mean([effects_of(trends(wandering()), names[:2], False).p[0] < 0.05 for _ in range(STUDIES)]),
         "%",
     )
-    rayleigh = [
-        cm.analyze(biased_walks(bias=0, cells=20, frames=4, seed=seed), gradient=0, wound=False).summary()["rayleigh_p"]
-        for seed in range(STUDIES)
-    ]
-    figure("Rayleigh", 100 * np.mean(np.array(rayleigh) < 0.05), "%")
+    chambers = (cm.read_tracks(biased_walks(bias=0, cells=20, frames=4, seed=seed)) for seed in range(4 * STUDIES))
+    rayleigh = [cm.analyses.Chemotaxis(gradient=0).run(tracks, None).summary["rayleigh_p"] for tracks in chambers]
+    figure("Rayleigh, in 2,000 chambers", 100 * np.mean(np.array(rayleigh) < 0.05), "%")
 
 
 def assay_intervals():

@@ -6,11 +6,20 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from cellmotion.cli.main import main
+from cellmotion.plots import style
 
 settings.register_profile(
     "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def coarse_figures():
+    """Hundreds of reports are drawn, and most of that time goes into their pixels."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(style, "_DPI", 50)
+        yield
 
 
 @pytest.fixture(scope="session")

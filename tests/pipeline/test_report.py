@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import imageio_ffmpeg
@@ -199,6 +201,9 @@ def test_a_cell_beside_a_filled_gap_has_the_speed_of_the_table(tmp_path, open_pa
 
 
 def test_a_figure_is_enlarged_and_saved_in_three_forms(result, open_page, tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "cellmotion", "analyze", result.folder / "tracks.csv", "--out", tmp_path], check=True
+    )
     page = open_page(result.folder / "report.html")
     figure = page.locator("figure", has=page.locator("[data-name=count]"))
     figure.locator(".enlarge").click()
@@ -209,7 +214,7 @@ def test_a_figure_is_enlarged_and_saved_in_three_forms(result, open_page, tmp_pa
             figure.locator(f"[data-save={kind}]").click()
         download.value.save_as(tmp_path / download.value.suggested_filename)
     assert (tmp_path / "count.svg").read_bytes() == (result.folder / "figures/count.svg").read_bytes()
-    for picture in map(Image.open, [tmp_path / "count.png", result.folder / "figures/count.png"]):
+    for picture in map(Image.open, [tmp_path / "count.png", tmp_path / "figures/count.png"]):
         assert (*picture.size, *picture.info["dpi"]) == pytest.approx((1380, 990, 300, 300), abs=2)
         assert np.ptp(picture.convert("L")) > 200
     shown = pd.read_csv(tmp_path / "count.csv")[["time (min)", "cells"]]

@@ -12,6 +12,7 @@ from scipy import optimize, stats
 import cellmotion as cm
 from cellmotion.report.comparison import comparison_page
 from cellmotion.study.doses import DoseCurve
+from cellmotion.study.linear import dunnett
 
 
 def compared(rows, **options):
@@ -168,3 +169,16 @@ def test_no_label_is_printed_over_another(names):
     wide = result.tables()["prism"]
     assert list(wide.columns) == ["measure", "replicate", *names]
     assert wide[names].to_numpy().T.ravel().tolist() == result.replicates.value.tolist()
+
+
+def test_a_comma_that_may_mark_thousands_is_refused():
+    with pytest.raises(cm.InputError, match="thousands or decimals"):
+        compared(
+            [{"dose": dose, "replicate": 1, "pace": 1} for dose in ("0", "10 nM", "0,300 µM", "1,000 nM")], dose="dose"
+        )
+
+
+def test_dunnetts_p_is_never_under_that_of_one_test():
+    t = np.array([3.0, 9, 40])
+    p, alone = dunnett(t, (np.eye(3) + 1) / 2, 12)[0], 2 * stats.t.sf(t, 12)
+    assert ((alone < p) & (p <= 3 * alone * (1 + 1e-9))).all()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from assays import culture
+from cultures import walks
 from scipy import stats
 
 import cellmotion as cm
@@ -123,3 +124,70 @@ def test_fucci_in_real_keratinocytes(data):
     traces = cm.analyze(tracks, fucci="1,2").tables()["traces"]
     assert set(traces[traces.track.isin(tracks.mothers)].groupby("track").state.last()) == {"S_G2_M"}
     assert set(traces[traces.since_birth.between(3, 10)].state) == {"G1"}
+
+
+def glowing(levels, seed=0, frames=30):
+    """Walkers whose channels are functions of the track and the frame."""
+    table, rng = walks(cells=20, frames=frames, seed=seed), np.random.default_rng(seed)
+    own = rng.lognormal(0, 0.1, 20)[table.track]
+    return table.assign(
+        **{f"cell_mean_{name}": own * level(table) + rng.normal(0, 3, len(table)) for name, level in levels.items()}
+    )
+
+
+def conditions(**movies):
+    rows = [(make(k), name, k) for name, make in movies.items() for k in range(2)]
+    return pd.DataFrame(rows, columns=["file", "condition", "replicate"])
+
+
+def test_one_threshold_serves_all_movies_and_one_level_gives_no_states(caplog):
+    def induced(cells):
+        return lambda seed: glowing({"GFP": lambda t: np.where(t.track < cells, 1000, 100)}, seed)
+
+    result = cm.compare(
+        conditions(control=induced(0), half=induced(10), full=induced(20)),
+        states_from="GFP",
+        measures="share_in_on",
+        topology=False,
+    )
+    assert result.replicates.value.tolist() == [0, 0, 0.5, 0.5, 1, 1]
+    assert "state" not in cm.analyze(induced(0)(0), states_from="GFP").tables()["traces"]
+    assert "one level in all cells" in caplog.text
+
+
+@pytest.mark.parametrize("green", [0, 50])
+def test_an_arrest_in_g1_is_g1(green):
+    arrested = glowing({"red": lambda _: 1000, "green": lambda _: green})
+    assert cm.analyze(arrested, fucci="red,green").summary()["share_in_G1"] == 1
+
+
+def test_a_response_that_falls_is_no_bleaching():
+    pulse = glowing({"GFP": lambda t: 300 + 1200 * (t.frame > 4) * np.exp(-(t.frame - 5) / 12)}, frames=60)
+    assert cm.analyze(pulse, reporter="GFP").details("reporters").lost == {}
+    fret = glowing({"CFP": lambda t: 900 * 0.985**t.frame, "YFP": lambda t: 900 * 1.01**t.frame})
+    assert cm.analyze(fret, ratio="YFP/CFP").details("reporters").lost == {}
+    design = conditions(
+        control=lambda k: glowing({"GFP": lambda _: 900}, k),
+        drug=lambda k: glowing({"GFP": lambda t: 900 * 0.95**t.frame}, k),
+    )
+    effect = cm.compare(design, reporter="GFP", measures="signal_GFP", topology=False).effects.iloc[0]
+    assert effect["mean"] / effect.reference_mean == pytest.approx(np.mean(0.95 ** np.arange(30)), rel=0.01)
+
+
+def test_choosing_cells_loses_no_division(table, analysis):
+    chosen = cm.analyze(table, keep="speed > 1.6")
+    names = "doubling_time", "median_cycle", "division_rate"
+    assert [chosen.summary()[name] for name in names] == [analysis.summary()[name] for name in names]
+    assert chosen.per_track.divides.tolist() == analysis.per_track.query("speed > 1.6").divides.tolist()
+
+
+def test_an_arrest_has_a_rate_of_0_and_a_short_movie_cuts_no_other(caplog):
+    design = conditions(
+        control=lambda k: culture(frames=50, seed=k), arrested=lambda k: culture(frames=50, cycle=1e6, seed=k)
+    )
+    design.loc[4] = culture(frames=12), "control", 2
+    effect = cm.compare(design, measures="doubling_time,division_rate", topology=False).effects.set_index("measure")
+    assert effect.loc["division_rate", ["reference_mean", "mean"]].tolist() == pytest.approx(
+        [np.log(2) / 24, 0], abs=0.003
+    )
+    assert "row 4 is far shorter" in caplog.text

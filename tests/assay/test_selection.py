@@ -105,3 +105,24 @@ def test_dead_cells_lower_the_share_that_moves_and_not_the_speed_of_those():
     assert effects.p_adjusted["persistence"] < 0.05 < effects.p_adjusted[["moving_speed", "moving_persistence"]].min()
     chosen = cm.compare(design, keep="moves", topology=False).further["selection"]
     assert chosen[["condition", "removed", "left"]].to_numpy().tolist() == [["a", 0, 240], ["b", 96, 144]]
+
+
+def test_a_range_of_time_may_be_open():
+    assert [cm.analyze(LADDER, time_range=given).per_frame.frame.tolist() for given in ("6:", ":1", (None, 1))] == [
+        [6, 7],
+        [0, 1],
+        [0, 1],
+    ]
+    with pytest.raises(cm.InputError, match="FROM:TO"):
+        kept(time_range="6")
+
+
+def test_a_region_that_is_drawn_again_is_measured_again(tmp_path):
+    cm.synth(tmp_path, frames=3, size=(100, 200), count=16)
+    found = []
+    for right in 200, 100:
+        shape = {"shape_type": "rectangle", "points": [[0, 0], [right, 100]]}
+        (tmp_path / "left.json").write_text(json.dumps({"shapes": [shape]}))
+        cm.run(tmp_path / "masks.tif", tmp_path / "out", detector="masks", region=tmp_path / "left.json")
+        found.append(len(pd.read_csv(tmp_path / "out/per_track.csv")))
+    assert found[0] > found[1] > 0

@@ -191,14 +191,16 @@ class AnalysisStep(Settings):
                 findings = self._findings(replace(context, with_filled_rows=tracks, unselected=everyone))
             return Analysis(tracks, findings, Stage.still(tracks.ndim)).per_track
 
-        tracks, removed = self.selection.apply(everyone, every_column)
+        tracks, population, removed = self.selection.apply(everyone, every_column)
         if not removed:
             return context, removed
         if len(everyone) and not len(tracks):
             notify(f"No track is left after the rule '{[rule for rule in removed if removed[rule]][-1]}'. Loosen it.")
         start, stop = self.selection.time_range or (-np.inf, np.inf)
         frames = {frame: time for frame, time in context.frames.items() if start <= time <= stop}
-        return replace(context, with_filled_rows=tracks, frames=frames, unselected=everyone), removed
+        return replace(
+            context, with_filled_rows=tracks, frames=frames, unselected=everyone, population=population
+        ), removed
 
     def _findings(self, context: AnalysisContext) -> dict[str, Findings | None]:
         seen = context.with_filled_rows.observed()

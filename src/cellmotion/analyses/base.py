@@ -37,6 +37,8 @@ class AnalysisContext:
     """The part of the field that a run found to be in view."""
     unselected: Tracks | None = None
     """With the cells that the user left out, if any."""
+    population: Tracks | None = None
+    """Those of the chosen time and region, whatever else was asked of them, so that their families are whole."""
 
 
 @dataclass(frozen=True, repr=False)

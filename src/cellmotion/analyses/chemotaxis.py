@@ -1,5 +1,6 @@
 """Motion up a gradient, or toward a point."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
@@ -18,7 +19,11 @@ _WORDS = {"right": 0, "up": 90, "top": 90, "left": 180, "down": 270, "bottom": 2
 
 
 def _degrees(value: Any) -> Any:
-    return _WORDS.get(value.strip().lower(), value.removesuffix("°")) if isinstance(value, str) else value
+    if not isinstance(value, str) or re.search(r"\d", value):
+        return value.removesuffix("°") if isinstance(value, str) else value
+    if value.strip().lower() not in _WORDS:
+        raise ValueError("give right, up, left, down or degrees, and to a control those of the other chambers")
+    return _WORDS[value.strip().lower()]
 
 
 @dataclass(frozen=True)

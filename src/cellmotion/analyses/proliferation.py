@@ -21,14 +21,16 @@ _GROWS, _FEWEST_FRAMES = 1.1, 3  # the least change of the count, over the movie
 
 
 class Proliferation(AnalysisUnit):
-    """It applies where cells divide or die. `details` has the pairs of sisters, as places in per_track."""
+    """It applies where cells divide or die. `details` has the values of each pair of sisters, by measure."""
 
     name = "proliferation"
 
     def run(self, tracks: Tracks, context: AnalysisContext) -> Findings | None:
+        chosen, everyone = tracks.ids, context.population or context.with_filled_rows
+        tracks = everyone.observed() if context.population else tracks
         (birth, division), last = birth_times(tracks), tracks.starts[1:] - 1
         dies = tracks.measured[FATE][last] == _DEATH if FATE in tracks.measured else np.zeros(len(last), bool)
-        growth = _growth(context.with_filled_rows, division, np.where(dies, tracks.times[last], np.nan))
+        growth = _growth(everyone, division, np.where(dies, tracks.times[last], np.nan))
         if len(growth) < 2:
             return None
         time, counts = growth["time"].to_numpy(), growth["count"].to_numpy()
@@ -61,11 +63,13 @@ class Proliferation(AnalysisUnit):
             if name in ("area", "volume")
         }
         tables["sisters"] = sister_likeness(pairs := sister_pairs(tracks), measures)
+        cells = {"divides": np.isfinite(division), "division_time": division, "cycle_time": division - birth}
+        cells |= {"generation": generation, "birth_time": birth, "dies": dies}
         return Findings(
             tables,
             summary,
-            details=pairs,
-            per_track={"generation": generation, "birth_time": birth, "dies": dies},
+            details={name: values[pairs] for name, values in measures.items()},
+            per_track={name: values[np.searchsorted(tracks.ids, chosen)] for name, values in cells.items()},
             further={f"sisters_{row.measure}": row.correlation for row in tables["sisters"].itertuples()},
             method=f"{method} Cycle lengths are Kaplan-Meier estimates from cells seen from birth, censored when lost.",
         )

@@ -1,5 +1,6 @@
 """Outlines that people draw, as ImageJ ROIs or labelme polygons."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,11 @@ from cellmotion.core.errors import reading
 from cellmotion.core.files import read_json
 
 _ELLIPSE = np.exp(2j * np.pi * np.arange(64) / 64)
+_LABELME_SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "polygon": lambda xy: xy,
+    "circle": lambda xy: _oval(xy[0], np.hypot(*(xy[1] - xy[0]))),
+    "rectangle": lambda xy: np.c_[xy[[0, 1, 1, 0], 0], xy[[0, 0, 1, 1], 1]],
+}
 
 
 @dataclass(frozen=True)
@@ -28,11 +34,7 @@ def read_drawn_outlines(path: Path) -> list[DrawnOutline]:
             shapes = [
                 (shape.get("shape_type", "polygon"), np.array(shape["points"], float)) for shape in document["shapes"]
             ]
-            rings = [
-                xy if kind == "polygon" else _oval(xy[0], np.hypot(*(xy[1] - xy[0])))
-                for kind, xy in shapes
-                if kind in ("polygon", "circle")
-            ]
+            rings = [_LABELME_SHAPES[kind](xy) for kind, xy in shapes if kind in _LABELME_SHAPES]
         return [DrawnOutline([ring]) for ring in rings]
     return _imagej_outlines(path) if path.suffix.lower() in (".roi", ".zip") else []
 

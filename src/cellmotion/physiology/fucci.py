@@ -8,32 +8,39 @@ import numpy as np
 from cellmotion.core.notices import notify
 from cellmotion.core.tracks import Tracks
 from cellmotion.physiology.cycles import mothers_of
+from cellmotion.physiology.switching import threshold_of
 
 PHASES = ("early_G1", "G1", "G1_S", "S_G2_M")
 """Dark, Cdt1 alone, both, and geminin alone. With geminin as the only reporter there are `G1` and `S_G2_M`."""
 _DARK, _G1 = range(2)
-_BRIGHT, _STRONG = 0.95, 0.7  # a quantile, and a share of it
+_BRIGHT, _BLEEDS = 0.95, 0.15  # a quantile; and a share of the other channel
 _AROUND_DIVISION = range(2, 8)  # rows away: in mitosis itself a cell rounds up, and looks brighter in any channel
 _FEWEST_MOTHERS, _CLEARLY = 3, 0.3
 _DESTROYED = 0.25  # of Cdt1's bright level
 
 
-def working_reporters(tracks: Tracks, signals: dict[str, np.ndarray]) -> list[str]:
-    """The names of Cdt1 and geminin as the cells show them to be, or of geminin alone."""
-    names = list(signals)
-    if len(names) == 1:
+def fucci_thresholds(tracks: Tracks, signals: dict[str, np.ndarray]) -> dict[str, float]:
+    """Of Cdt1 and geminin as the cells show them to be, or of geminin alone. NaN where on cannot be told from off."""
+    thresholds = {name: threshold_of(tracks, signals[name]) for name in _working_reporters(tracks, signals)}
+    levels = {name: _median(signals[name]) for name in thresholds}
+    # In cells that are all arrested, each channel has one level. A far dimmer one is the other's bleed-through.
+    if len(levels) == 2 and min(levels.values()) < _BLEEDS * max(levels.values()):
+        return {name: _BLEEDS * max(levels.values()) if np.isnan(own) else own for name, own in thresholds.items()}
+    return thresholds
+
+
+def _working_reporters(tracks: Tracks, signals: dict[str, np.ndarray]) -> list[str]:
+    names, (before, after) = list(signals), _around_divisions(tracks)
+    if len(names) == 1 or not before.any():
         return names
     scaled = {name: values / (np.nanquantile(values, _BRIGHT) or 1) for name, values in signals.items()}
-    before, after = _around_divisions(tracks)
     first, second = (_median(scaled[name][before]) - _median(scaled[name][after]) for name in names)
     if first > second + _CLEARLY:
         names.reverse()
         notify(
             f"It is {names[1]} that is lost at division, so the two channels of `fucci` are taken the other way round."
         )
-    cdt1, geminin = (scaled[name] for name in names)
-    is_late = before if before.any() else geminin > _STRONG
-    if _median(cdt1[is_late]) > _DESTROYED:
+    if _median(scaled[names[0]][before]) > _DESTROYED:
         notify(
             f"{names[0]} is not gone late in the cycle, so it is no reporter of G1. Phases are from {names[1]} alone."
         )

@@ -23,7 +23,8 @@ _SAMPLE = 20_000
 
 
 def threshold_of(tracks: Tracks, signal: np.ndarray) -> float:
-    """Between two levels if there are two (Otsu 1979), and else a little above the background."""
+    """A little above the background if some cells are dark, or else between two levels (Otsu 1979). NaN if all cells
+    have one level."""
     known, changes = signal[np.isfinite(signal)], np.diff(signal)[tracks.steps]
     if len(known) < 2:
         return np.nan
@@ -38,7 +39,7 @@ def threshold_of(tracks: Tracks, signal: np.ndarray) -> float:
     explained = sums**2 / (below * (len(levels) - below)) / (levels.var() + 1e-300)
     split = int(np.argmax(explained)) + 1
     return float(
-        np.exp((levels[:split].mean() + levels[split:].mean()) / 2) if explained.max() > _TWO_LEVELS else least
+        np.exp((levels[:split].mean() + levels[split:].mean()) / 2) if explained.max() > _TWO_LEVELS else np.nan
     )
 
 

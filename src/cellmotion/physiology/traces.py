@@ -8,6 +8,7 @@ from cellmotion.core.tracks import Tracks
 
 _OWN = "cell_mean"
 _FEWEST_FRAMES, _CLEAR, _LEAST_LOSS = 6, 3.0, 0.05  # standard errors, and of the brightness over the movie
+_PARTS, _STEADY = 4, 0.3  # of the movie, and the least of their rates over the greatest
 _OF_A_MEDIAN = 1.2533 * 1.4826  # its standard error, from the median absolute deviation
 
 
@@ -47,8 +48,10 @@ def remaining_light(tracks: Tracks, values: np.ndarray) -> np.ndarray:
         return np.ones(len(tracks))
     rate = np.log(after[is_known] / before[is_known]) / span[is_known]
     usual = np.median(rate)
-    error = _OF_A_MEDIAN * np.median(np.abs(rate - usual)) / np.sqrt(len(rate))
-    if usual > -_CLEAR * error or usual * span.sum() > np.log1p(-_LEAST_LOSS):
+    error = _OF_A_MEDIAN * np.median(np.abs(np.diff(rate))) / np.sqrt(2 * len(rate))
+    parts = [np.median(part) for part in np.array_split(rate, min(_PARTS, len(rate) // _FEWEST_FRAMES))]
+    is_steady = max(parts) < _STEADY * min(parts) + _CLEAR * error  # a response that decays comes to rest
+    if usual > -_CLEAR * error or usual * span.sum() > np.log1p(-_LEAST_LOSS) or not is_steady:
         return np.ones(len(tracks))
     running = median_filter(rate, len(rate) // 2 | 1, mode="mirror").clip(max=0)
     every_rate = np.interp(np.arange(len(span)), np.flatnonzero(is_known), running)

@@ -76,7 +76,7 @@ class OfReporters(TypedDict, total=False):
 
 class OfSelection(TypedDict, total=False):
     time_range: NumbersLike | None
-    """Measure only between these times, as FROM:TO."""
+    """Measure only between these times, as FROM:TO. Either may be left out."""
     region: TableLike | np.ndarray | None
     """Only tracks that lie mostly in these ImageJ ROIs, polygons or this mask."""
     skip_border: bool | None

@@ -44,7 +44,8 @@ class Plan:
             settings = run.movie
             images = settings.detection.open_images(settings.reading, movie)
         settings.detection.check(movie)
-        needed = [existing(path) for algorithm in algorithms_in(settings) for path in input_files(algorithm)]
+        readers = [*algorithms_in(settings), settings.analysis.selection]
+        needed = [existing(path) for part in readers for path in input_files(part)]
         if settings.video == "mp4":
             require("imageio_ffmpeg", "video")
         pixels = [*movie.sources, *(images.sources if images else ())]
@@ -54,7 +55,11 @@ class Plan:
         # A map lies outside the folder, so there is no telling whether it is still this run's.
         if source is not None and settings.detection.save_map is None:
             request = {"source": source, "pixels": [fingerprint(path) for path in pixels]}
-            keys = {"points": _key(request, settings.reading, settings.detection), "results": _key(request, settings)}
+            regions = {str(path): fingerprint(path) for path in input_files(settings.analysis.selection)}
+            keys = {
+                "points": _key(request, settings.reading, settings.detection),
+                "results": _key(request | regions, settings),
+            }
         inputs = list(dict.fromkeys([*pixels, *needed, *paths_among(input_files(settings))]))
         return cls(source, calibrated_like(movie, images), images, settings, run.fresh, inputs, notices, keys)
 

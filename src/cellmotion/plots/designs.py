@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,12 +18,21 @@ if TYPE_CHECKING:
 _ZERO_BELOW = 10.0  # how many times under the lowest dose the control is drawn
 
 
+def _in_order(levels: list[str]) -> list[str]:
+    """By size, if they are numbers in one unit."""
+    parts = [found for level in levels if (found := re.fullmatch(r"(\D*)(\d+\.?\d*)(\D*)", level))]
+    if len(parts) < len(levels) or len({(one[1], one[3]) for one in parts}) > 1:
+        return levels
+    return [one[0] for one in sorted(parts, key=lambda one: float(one[2]))]
+
+
 @plot()
 def interaction_plot(comparison: Comparison, measure: str, *, ax: Axes = NEW_AXES) -> Axes:
     """The replicates and their means. Parallel lines are factors that do not interact."""
     layout, table = comparison.layout, comparison.replicates[comparison.replicates["measure"] == measure]
     first, second = (table["condition"].map({name: own[k] for name, own in layout.levels.items()}) for k in (0, 1))
     lines, across = (list(dict.fromkeys(layout.levels[name][k] for name in layout.conditions)) for k in (0, 1))
+    lines, across = _in_order(lines), _in_order(across)
     place, key = second.map({name: k for k, name in enumerate(across)}), {}
     for k, level in enumerate(lines):
         x, values, style = (
@@ -89,5 +99,8 @@ def time_course_plot(comparison: Comparison, measure: str, *, ax: Axes = NEW_AXE
         ax.fill_between(mean.index, mean - error, mean + error, color=style["color"], alpha=0.15, linewidth=0)
         (key[name],) = ax.plot(mean, **style)
     key_beside(ax, key)
-    ax.set(xlabel=f"time since the start ({comparison.calibration.time_label})", ylabel=comparison.label(measure))
+    ax.set(
+        xlabel=f"time since the first frame measured ({comparison.calibration.time_label})",
+        ylabel=comparison.label(measure),
+    )
     return ax

@@ -65,11 +65,8 @@ def cycle_curve(analysis: Analysis, *, ax: Axes = NEW_AXES) -> Axes:
 
 @plot()
 def sister_plot(analysis: Analysis, column: str = "cycle_time", *, ax: Axes = NEW_AXES) -> Axes:
-    """A column of per_track, of each sister against the other."""
-    pairs, label = (
-        analysis.per_track[column].to_numpy(float)[analysis.details("proliferation")],
-        column.replace("_", " "),
-    )
+    """A measure of sisters.csv, of each sister against the other."""
+    pairs, label = analysis.details("proliferation")[column], column.replace("_", " ")
     ax.plot(*pairs.T, "o", color=BLUE, alpha=0.6, markersize=4, markeredgewidth=0)
     middle = float(np.nanmean(pairs))
     ax.axline((middle, middle), slope=1, color=GREY, linewidth=0.5)

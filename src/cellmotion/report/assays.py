@@ -38,7 +38,8 @@ def selection_sections(analysis: Analysis) -> list[Section]:
     return [
         Section(
             "Chosen cells",
-            "The rules apply in turn. All below is of the tracks that are left, but for any wound.",
+            "The rules apply in turn. All below is of the tracks that are left, but for any wound, and for "
+            "proliferation, which heeds only time and region.",
             table=table,
         )
     ]

@@ -68,6 +68,7 @@ def comparison_methods(result: Comparison) -> list[str]:
     tests = " or ".join(_TESTS[name] for name in dict.fromkeys(result.effects.get("test", ())) if name in _TESTS)
     return [
         f"Only tracks that met these rules were measured: {rules}." * bool(rules),
+        *result.methods,
         f"Of {movies} movies, each condition had {fewest}{f' to {most}' * (most > fewest)} "
         f"replicate{'s' * (most > 1)}, whose means were the unit of every test.",
         f"Speed is a mean over single steps, and net speed and straightness over windows of {result.window} steps; "

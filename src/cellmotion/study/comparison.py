@@ -35,6 +35,7 @@ from cellmotion.study.statistics import holm
 if TYPE_CHECKING:
     import pandas as pd
 
+_OF_ASSAYS = ("chemotaxis", "proliferation", "reporters")
 _NAMES = {
     "mean_cos_turn": "cosine of turns",
     "persistence": "persistence (correlation of steps)",
@@ -66,6 +67,8 @@ class Comparison(Displayed):
     """Those that apply, of: selection, direction, factors, dose_response, time_course and time_trends."""
     curves: Mapping[tuple[str, str], DoseCurve] = field(default_factory=dict)
     """For each measure and drug."""
+    methods: list[str] = field(default_factory=list)
+    """Of the assays that were measured."""
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, under the name of its file."""
@@ -146,6 +149,12 @@ class Comparer(Settings):
         conditions, first = layout.conditions, samples[0].tracks
         steps = [_with_own_settings(analysis, sample) for sample in samples]
         samples, removed = _selected(samples, steps)
+        if analysis.reporters.is_asked and (movies := [one.tracks.observed() for one in samples if len(one.tracks)]):
+            reporters = analysis.reporters.for_all(movies)
+            steps = [
+                step.replace(units=tuple(reporters if one is step.reporters else one for one in step.units))
+                for step in steps
+            ]
         window = self.window or common_window(
             [[one.tracks.observed() for one in samples if one.condition == name] for name in conditions]
         )
@@ -191,6 +200,7 @@ class Comparer(Settings):
             layout,
             tables,
             curves,
+            [found.method for name in _OF_ASSAYS if (found := measurers[0].found.get(name))],
         )
 
     def _replicates(self, values: pd.DataFrame, conditions: list[str]) -> pd.DataFrame:
@@ -218,7 +228,11 @@ def _selected(samples: list[Sample], steps: list[AnalysisStep]) -> tuple[list[Sa
     for sample, step in zip(samples, steps, strict=True):
         with within(sample.name):
             context, removed = step.selected(AnalysisContext(sample.tracks, stage=sample.stage))
-        chosen.append(replace(sample, tracks=context.with_filled_rows, unselected=context.unselected))
+        chosen.append(
+            replace(
+                sample, tracks=context.with_filled_rows, unselected=context.unselected, population=context.population
+            )
+        )
         left = len(sample.tracks.ids)
         rows += [(sample.condition, rule, count, left := left - count) for rule, count in removed.items()]
     table = pd.DataFrame(rows, columns=["condition", "rule", "removed", "left"])

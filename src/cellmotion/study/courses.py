@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_PERIODS, _FEWEST_PERIODS = 12, 3
+_GROWS = 1.2
 
 
 def time_courses(
@@ -33,6 +34,9 @@ def time_courses(
             labels = {"measure": measure, "condition": sample.condition, "replicate": sample.replicate}
             parts.append(pd.DataFrame(labels | {"time": middles, "value": means}))
     table = pd.concat(parts).dropna(subset="value")
+    counts = table[table["measure"] == "relative_count"]
+    if not counts.groupby(["condition", "time"])["value"].mean().max() > _GROWS:  # it then tells only of lost tracks
+        table = table[table["measure"] != "relative_count"]
     return table.groupby(["measure", "condition", "replicate", "time"], sort=False, as_index=False)["value"].mean()
 
 

@@ -35,6 +35,10 @@ def parsed_doses(texts: Iterable[str], untreated: Sequence[str]) -> tuple[dict[s
             continue
         if not (parts := _DOSE.fullmatch(text)):
             raise InputError(f"'{text}' is no dose. Write a number, with or without a unit, and 0 for the control.")
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", parts[1]):
+            raise InputError(
+                f"The comma in the dose '{text}' may mark thousands or decimals. Leave it out, or write a point."
+            )
         if doses.setdefault(text, float(parts[1].replace(",", "."))):
             unit = parts[2] if unit is None else unit
             doses[text] = float(f"{doses[text] * _factor(parts[2], unit):.12g}")

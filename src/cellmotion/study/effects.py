@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 DIRECTED = ("fmi_parallel", "fmi_perpendicular", "fmi_to_wound")
 _UNEQUAL_SPREADS, _NOISY_REFERENCE = 0.05, 0.1  # p-values
+_FEWEST_PAIRS = 5
 
 
 def effects_of(replicates: pd.DataFrame, conditions: list[str], is_random: bool) -> pd.DataFrame:
@@ -96,6 +97,8 @@ def _spread_alike(table: pd.DataFrame, reference: str, is_blocked: bool) -> bool
     """
     from scipy.special import chdtrc, fdtrc
 
+    if is_blocked and table["replicate"].nunique() < _FEWEST_PAIRS:  # paired tests on so few would find nothing
+        return True
     values = table["value"] - table.groupby("condition")["value"].transform("mean")
     if is_blocked:
         values -= values.groupby(table["replicate"]).transform("mean")

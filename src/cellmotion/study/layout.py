@@ -13,6 +13,7 @@ from cellmotion.study.samples import Sample
 
 CONTROLS = ("control", "ctrl", "ctl", "untreated", "vehicle", "dmso", "wild type", "wildtype", "wt")
 _NOTHING = (*CONTROLS, "none", "no", "0", "-")
+_VEHICLES = ("vehicle", "dmso")
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "name", "movie")
 
 
@@ -75,6 +76,8 @@ def _mention_unused(samples: list[Sample], used: list[str]) -> None:
 
 def _dose_series(conditions: list[str], texts: list[str]) -> tuple[list[str], Layout]:
     """A condition with doses of its own is a drug, and has its own curve. One with none but 0 is the control of all."""
+    # A vehicle's own concentration is no dose of the drug.
+    texts = ["0" if name.casefold() in _VEHICLES else text for name, text in zip(conditions, texts, strict=True)]
     numbers, unit = parsed_doses(dict.fromkeys(texts), CONTROLS)
     doses, own = [numbers[text] for text in texts], {name: set[float]() for name in conditions}
     for name, dose in zip(conditions, doses, strict=True):
@@ -83,7 +86,8 @@ def _dose_series(conditions: list[str], texts: list[str]) -> tuple[list[str], La
     is_one = len(drugs) < 2 or all(len(own[name]) == 1 for name in drugs)
     owners = ["" if is_one or name not in drugs else name for name in conditions]
     names = [f"{owner} {dose:g} {unit}".strip() for owner, dose in zip(owners, doses, strict=True)]
-    ordered = sorted(zip(owners, doses, names, strict=True))
+    rank = {name: (bool(name), name.casefold() not in CONTROLS, k) for k, name in enumerate(dict.fromkeys(owners))}
+    ordered = sorted(zip(owners, doses, names, strict=True), key=lambda one: (rank[one[0]], one[1]))
     series = {
         drug: {name: dose for owner, dose, name in ordered if owner in ("", drug)}
         for drug in ([""] if is_one else drugs)

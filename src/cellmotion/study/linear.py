@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_NODES = 48
+_NODES, _FAR_TAIL = 48, 1e-7
 _LOG_RATIOS = (-12.0, 12.0)  # of the variance between replicates to that within
 
 
@@ -84,7 +84,7 @@ def dunnett(differences: np.ndarray, covariance: np.ndarray, freedom: int) -> tu
     chance that any exceeds t is a double integral.
     """
     from scipy.optimize import brentq
-    from scipy.special import chdtri, ndtr
+    from scipy.special import chdtri, ndtr, stdtr
 
     error, count = np.sqrt(np.diag(covariance)), len(differences)
     shared = (covariance.sum() - np.trace(covariance)) / max(count * (count - 1), 1)
@@ -100,4 +100,8 @@ def dunnett(differences: np.ndarray, covariance: np.ndarray, freedom: int) -> tu
         return float(np.sum(weights * -np.expm1(np.log1p(-beyond).sum(axis=2))))
 
     critical = brentq(lambda t: any_beyond(t) - 0.05, 1, 200, xtol=1e-5)
-    return np.array([any_beyond(t) for t in np.abs(differences) / error]), critical * error
+    # Far in the tail the quadrature fails, and there Bonferroni's bound is tight enough.
+    t = np.abs(differences) / error
+    alone = 2 * stdtr(freedom, -t)
+    p = np.array([any_beyond(one) for one in t])
+    return np.where(alone < _FAR_TAIL, count * alone, p.clip(alone, count * alone)), critical * error

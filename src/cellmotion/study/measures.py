@@ -59,29 +59,39 @@ class Measurer:
     analysis: AnalysisStep
     window: int
     duration: float
-    """That of the shortest movie."""
+    """That of the shortest movie that was not cut short."""
     usual_duration: float
     """That of the usual movie, in the condition whose movies are shortest. Tracks are measured up to it."""
     min_points: int
-    _found: dict[str, Findings | None] = field(default_factory=dict)
+    found: dict[str, Findings | None] = field(default_factory=dict)
 
     @cached_property
     def tracks(self) -> Tracks:
         return long_tracks(_until(self.sample.tracks, self.usual_duration), self.min_points)
 
+    @property
+    def is_cut_short(self) -> bool:
+        return self.sample.duration < self.duration
+
     def findings(self, name: str) -> Findings | None:
         """Of one analysis, made when they are first asked for. Their per-track columns start with `track`."""
-        if name not in self._found:
+        if name not in self.found:
             unit = next(unit for unit in self.analysis.units if unit.name == name)
-            rows = _until(self.sample.tracks, self.duration if name in _OVER_THE_SHORTEST else self.usual_duration)
+            sample, is_of_the_whole = self.sample, name in _OVER_THE_SHORTEST
+            duration = self.duration if is_of_the_whole else self.usual_duration
+            rows, population = (
+                _until(sample.tracks, duration),
+                sample.population and _until(sample.population, duration),
+            )
             context, seen = (
-                AnalysisContext(rows, stage=self.sample.stage, unselected=self.sample.unselected),
+                AnalysisContext(rows, stage=sample.stage, unselected=sample.unselected, population=population),
                 rows.observed(),
             )
-            with speaking_of(self.sample.name):
-                found = unit.run(seen, context) if len(seen) and unit.applies(seen) else None
-            self._found[name] = found and replace(found, per_track={"track": seen.ids, **found.per_track})
-        return self._found[name]
+            is_measured = len(seen) and unit.applies(seen) and not (is_of_the_whole and self.is_cut_short)
+            with speaking_of(sample.name):
+                found = unit.run(seen, context) if is_measured else None
+            self.found[name] = found and replace(found, per_track={"track": seen.ids, **found.per_track})
+        return self.found[name]
 
     def values(self, measures: Sequence[str]) -> pd.DataFrame:
         """With `track`, `measure`, `value` and `weight`. A movie's own measures have no track."""
@@ -160,6 +170,8 @@ class Measurer:
         }
 
     def _of_the_wound(self) -> dict[str, float]:
+        if self.is_cut_short:
+            return {}
         if (table := self.sample.wound) is None:
             if (
                 wound := wound_among(

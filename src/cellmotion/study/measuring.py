@@ -9,7 +9,7 @@ import numpy as np
 
 from cellmotion.analyses.analysis import AnalysisStep
 from cellmotion.analyses.base import AnalysisContext
-from cellmotion.core.errors import InputError
+from cellmotion.core.errors import InputError, some
 from cellmotion.core.executor import Workers, ordered_map, thread_count
 from cellmotion.core.notices import muted, notify
 from cellmotion.core.progress import progress
@@ -24,7 +24,7 @@ _OF_WOUNDS = WOUND_MEASURES[:2]
 _OF_MOVING_CELLS = ("moving_share", "moving_speed", "moving_persistence")
 _MANY_STILL = 0.15  # of a condition's cells
 _GROW_WITH_TRACKS = ("path", "displacement")
-_ALIKE = 1.05
+_ALIKE, _CUT_SHORT = 1.05, 0.8  # of the usual length of a movie
 
 
 def measurers_of(samples: list[Sample], steps: list[AnalysisStep], window: int, min_points: int) -> list[Measurer]:
@@ -35,9 +35,8 @@ def measurers_of(samples: list[Sample], steps: list[AnalysisStep], window: int, 
     if usual.max() > _ALIKE * usual.min():
         unit = samples[0].tracks.calibration.time_label
         notify(f"Some conditions have longer movies, so all are compared over their first {usual.min():g} {unit}.")
-    return [
-        Measurer(*own, window, durations.min(), usual.min(), min_points) for own in zip(samples, steps, strict=True)
-    ]
+    shortest = durations[durations >= _CUT_SHORT * usual.min()].min()
+    return [Measurer(*own, window, shortest, usual.min(), min_points) for own in zip(samples, steps, strict=True)]
 
 
 def measured(measurers: list[Measurer], asked: Sequence[str] | None, workers: Workers) -> pd.DataFrame:
@@ -51,14 +50,21 @@ def measured(measurers: list[Measurer], asked: Sequence[str] | None, workers: Wo
         if own["track"].isna().all() and not own["weight"].any():
             usable = ", ".join(max(measurers, key=lambda one: len(one.tracks)).names())
             raise InputError(f"These tracks have no measure '{name}'. Choose from: {usable}.")
-    values = _unconfounded(values, samples)
+    values, short = _unconfounded(values, samples), [one.sample.name for one in measurers if one.is_cut_short]
+    # Where other movies show divisions, one without any has a rate of 0.
+    is_rate = (values["measure"] == "division_rate") & ~values["movie"].isin(short)
+    if values.loc[is_rate, "value"].notna().any():
+        values.loc[is_rate & values["value"].isna(), ["value", "weight"]] = 0.0, 1.0
     names, values = values["measure"].unique(), values.dropna(subset="value")
     for measure in names:
         lacking = len(samples) - values.loc[values["measure"] == measure, "movie"].nunique()
         if lacking > len(samples) / 2 and asked is None and measure in _OF_WOUNDS:
             values = values[values["measure"] != measure]
         elif lacking and (asked or lacking < len(samples)):
-            notify(f"{lacking} of the {len(samples)} movies give no {measure}: {_why_not(measure)}.")
+            notify(
+                f"{lacking} of the {len(samples)} movies give no {measure}: {_why_not(measure)}."
+                + f" {some(short)} is far shorter than the others." * bool(short)
+            )
     return values
 
 
@@ -102,6 +108,10 @@ def _unconfounded(values: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:
 def _why_not(measure: str) -> str:
     if measure in WOUND_MEASURES:
         return "no wound was found, or it does not show that"
+    if measure.startswith("fmi_p"):
+        return "they have no `gradient`. Give a control that of the chambers that it is compared with"
+    if measure in ("doubling_time", "median_cycle"):
+        return "their cells do not grow or divide enough within the movie"
     if measure in ("diffusion", "persistence_time", "msd_exponent"):
         return "no law that has it fits their tracks"
     return "their tracks do not show it, or are too few or too short"

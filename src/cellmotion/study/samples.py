@@ -46,6 +46,8 @@ class Sample:
     """The other cells of its row in the design."""
     unselected: Tracks | None = None
     """With the cells that the user left out, if any."""
+    population: Tracks | None = None
+    """Those of the chosen time and region."""
 
     @property
     def duration(self) -> float:

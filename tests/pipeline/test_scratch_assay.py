@@ -69,7 +69,7 @@ def test_an_experiment_of_two_time_points_with_the_plate_put_back_by_hand(tmp_pa
 def test_real_scratches(data):
     wound = scratched_sheet(cm.open_movie(data / "movies" / "phase_scratch", frames="::4")).wound
     assert (np.diff(wound.table.area) < 0).all()
-    assert wound.table.percent_closed.iloc[-1] > 80
+    assert (len(wound.table), wound.table.percent_closed.iloc[-1] > 90) == (8, True)
     for name in "keratinocytes_phase", "stem_cells", "breast_cancer":
         assert scratched_sheet(cm.open_movie(data / "movies" / name)) is None
 

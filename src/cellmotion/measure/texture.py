@@ -10,9 +10,10 @@ from cellmotion.measure.overlays import picture_in
 _LONGEST_SIDE = 900  # larger frames are binned
 _FINE, _COARSE, _WINDOW = 0.7, 5, 5  # a Gaussian's sigma, and the sides of two boxes, in binned pixels
 _BARE, _ROUGH = 0.06, 0.9  # quantiles of the roughness
-_ABOVE_BARE, _OF_ROUGH = 2.2, 0.06
+_ABOVE_BARE, _OF_ROUGH = 2.2, 0.07
 _CLEAR = 1.6  # thresholds
 _PATCH, _SMOOTHEST, _AS_SMOOTH = 15, 0.02, 1.4  # a side, a quantile, and a factor on it
+_AS_FINE = 0.9  # of the first ground's grain over its roughness
 _EVERY = 7  # pixels, for a quantile
 _DULLER, _STRICTER, _MOST_SUNK = 1.4, 1.15, 0.08  # factors on the contrast and the threshold, and a share of the view
 _STILL_SEEN = 0.6  # of the sheet's first area
@@ -130,10 +131,13 @@ class Texture:
 
     def cover(self, image: np.ndarray) -> Cover:
         roughness, first = _roughness(image), self.levels
-        # Once no ground is bare, the smoothest place is a flat cell. Ground gets rougher only with the noise.
+        # Once no ground is bare, the smoothest place is a flat cell. Ground gets rougher only with the noise, whose
+        # grain is finer than any cell's.
         (anywhere, in_sheet), now = self.grain, np.array(_grain(image, self.lit, self.sheet))
-        added_variance = (now**2 - [anywhere**2, in_sheet**2]).min().clip(0)
-        bare = min(_smoothest(roughness, self.lit), first.bare * np.sqrt(1 + added_variance / (anywhere**2 + 1e-30)))
+        smoothest = _smoothest(roughness, self.lit)
+        is_ground = now[0] * first.bare >= _AS_FINE * anywhere * smoothest
+        added_variance = (now**2 - [anywhere**2, in_sheet**2]).min().clip(0) * is_ground
+        bare = min(smoothest, first.bare * np.sqrt(1 + added_variance / (anywhere**2 + 1e-30)))
         rough = float(np.quantile(roughness[self.lit][::_EVERY], _ROUGH))
         if not rough > _LEAST_CONTRAST * bare:
             return Cover(np.zeros_like(self.lit), 0)

@@ -94,3 +94,12 @@ def test_a_bank_is_used_as_it_is(expected):
     fit = cm.fit("walk.csv", "brownian", simulations=120, bank="bank.npz", check=False)
     assert fit.estimate["D"] == pytest.approx(expected["D"], rel=0.03)
     assert Path("bank.npz").read_bytes() == before
+
+
+def test_its_results_can_be_edited(expected):
+    editor = cm.Editor("results")
+    before = editor.tracks.observed()
+    editor.debris(editor.cell(int(before.track[0]), int(before.frame[0])))
+    editor.save()
+    assert cm.read_tracks("results/tracks.csv").ids.tolist() == before.ids[1:].tolist()
+    assert len(cm.read_points("results/points.csv")) >= len(before)

@@ -4,33 +4,30 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 from pydantic import model_validator
 
 from cellmotion.analyses.analysis import AnalysisStep
-from cellmotion.analyses.base import AnalysisContext
 from cellmotion.core.calibration import Calibration
 from cellmotion.core.columns import Column
 from cellmotion.core.display import Displayed
-from cellmotion.core.errors import InputError, within
+from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
-from cellmotion.core.keywords import among, as_call
 from cellmotion.core.notices import notify
 from cellmotion.core.parsing import Names
 from cellmotion.core.settings import Settings, setting
 from cellmotion.motion.windows import common_window
 from cellmotion.study.courses import time_courses, trends
-from cellmotion.study.design import own_analysis
-from cellmotion.study.doses import DoseCurve
+from cellmotion.study.doses import DoseCurve, dose_curves, dose_table
 from cellmotion.study.effects import directions_of, effects_of
 from cellmotion.study.factors import two_way_tests
 from cellmotion.study.layout import Layout, laid_out
 from cellmotion.study.measuring import measured, measurers_of, reporter_values
+from cellmotion.study.preparing import prepared
 from cellmotion.study.samples import Sample
 from cellmotion.study.shape import ShapeTest, compare_shapes
-from cellmotion.study.statistics import holm
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -147,18 +144,9 @@ class Comparer(Settings):
     def compare(self, samples: list[Sample], analysis: AnalysisStep, workers: Workers = 1) -> Comparison:
         samples, layout = laid_out(samples, self.factors or (), self.dose, self.reference)
         conditions, first = layout.conditions, samples[0].tracks
-        steps = [_with_own_settings(analysis, sample) for sample in samples]
-        samples, removed = _selected(samples, steps)
-        if analysis.reporters.is_asked and (movies := [one.tracks.observed() for one in samples if len(one.tracks)]):
-            reporters = analysis.reporters.for_all(movies)
-            steps = [
-                step.replace(units=tuple(reporters if one is step.reporters else one for one in step.units))
-                for step in steps
-            ]
-        window = self.window or common_window(
-            [[one.tracks.observed() for one in samples if one.condition == name] for name in conditions]
-        )
-        measurers = measurers_of(samples, steps, window, self.min_points)
+        samples, steps, removed = prepared(samples, analysis)
+        movies = [[one.tracks.observed() for one in samples if one.condition == name] for name in conditions]
+        measurers = measurers_of(samples, steps, window := self.window or common_window(movies), self.min_points)
         values = measured(measurers, self.measures, workers)
         replicates = self._replicates(values, conditions)
         effects, directions = effects_of(replicates, conditions, self.random_replicates), directions_of(replicates)
@@ -170,37 +158,30 @@ class Comparer(Settings):
             )
         if (replicates.groupby("condition")["replicate"].nunique() < 2).any():
             notify("A condition with one replicate is described and not tested: its cells are no independent repeats.")
+
+        further = {"selection": removed, "direction": directions}
+        if self.factors:
+            further["factors"] = two_way_tests(replicates, self.factors, layout.levels, self.random_replicates)
+        if curves := dose_curves(replicates, layout.series):
+            further["dose_response"] = dose_table(curves, layout.dose_unit)
         courses = time_courses(samples, [reporter_values(one) for one in measurers], measurers[0].usual_duration)
-        curves = _dose_curves(replicates, layout)
-        further = {
-            "selection": removed,
-            "direction": directions,
-            "factors": two_way_tests(replicates, self.factors, layout.levels, self.random_replicates)
-            if self.factors
-            else None,
-            "dose_response": _dose_table(curves, layout) if self.dose else None,
-            "time_course": courses,
-            "time_trends": None if courses is None else effects_of(trends(courses), conditions, self.random_replicates),
-        }
-        shapes = (
-            compare_shapes(samples, conditions, self.subsample, workers)
-            if self.topology and len(conditions) > 1
-            else None
-        )
-        tables = {name: table for name, table in further.items() if table is not None and len(table)}
+        if courses is not None:
+            further["time_course"] = courses
+            further["time_trends"] = effects_of(trends(courses), conditions, self.random_replicates)
+        has_shapes = self.topology and len(conditions) > 1
         return Comparison(
-            conditions,
-            effects,
-            replicates,
-            values,
-            first.calibration,
-            shapes,
-            first.column_types,
-            window,
-            layout,
-            tables,
-            curves,
-            [found.method for name in _OF_ASSAYS if (found := measurers[0].found.get(name))],
+            conditions=conditions,
+            effects=effects,
+            replicates=replicates,
+            values=values,
+            calibration=first.calibration,
+            topology=compare_shapes(samples, conditions, self.subsample, workers) if has_shapes else None,
+            column_types=first.column_types,
+            window=window,
+            layout=layout,
+            further={name: table for name, table in further.items() if table is not None and len(table)},
+            curves=curves,
+            methods=[found.method for name in _OF_ASSAYS if (found := measurers[0].found.get(name))],
         )
 
     def _replicates(self, values: pd.DataFrame, conditions: list[str]) -> pd.DataFrame:
@@ -213,51 +194,3 @@ class Comparer(Settings):
         )
         means = grouped["value"].sum() / grouped["weight"].sum()
         return means.to_frame("value").assign(count=grouped.size()).reset_index()
-
-
-def _with_own_settings(analysis: AnalysisStep, sample: Sample) -> AnalysisStep:
-    with within(sample.name):
-        return among(AnalysisStep, as_call(analysis) | own) if (own := own_analysis(sample.labels)) else analysis
-
-
-def _selected(samples: list[Sample], steps: list[AnalysisStep]) -> tuple[list[Sample], pd.DataFrame | None]:
-    """With only the chosen cells, and how many tracks each rule removed in each condition."""
-    import pandas as pd
-
-    chosen, rows = [], []
-    for sample, step in zip(samples, steps, strict=True):
-        with within(sample.name):
-            context, removed = step.selected(AnalysisContext(sample.tracks, stage=sample.stage))
-        chosen.append(
-            replace(
-                sample, tracks=context.with_filled_rows, unselected=context.unselected, population=context.population
-            )
-        )
-        left = len(sample.tracks.ids)
-        rows += [(sample.condition, rule, count, left := left - count) for rule, count in removed.items()]
-    table = pd.DataFrame(rows, columns=["condition", "rule", "removed", "left"])
-    return chosen, table.groupby(["condition", "rule"], sort=False, as_index=False).sum() if rows else None
-
-
-def _dose_curves(replicates: pd.DataFrame, layout: Layout) -> dict[tuple[str, str], DoseCurve]:
-    curves = {}
-    for measure, table in replicates.groupby("measure", sort=False):
-        for drug, doses in layout.series.items():
-            own = table[table["condition"].isin(doses)]
-            if curve := DoseCurve.fit(
-                own["condition"].map(doses).to_numpy(float), own["value"].to_numpy(), list(own["replicate"])
-            ):
-                curves[measure, drug] = curve
-    if layout.series and not curves:
-        notify("No curve can be fitted to so few points. Give more doses or replicates.")
-    return curves
-
-
-def _dose_table(curves: Mapping[tuple[str, str], DoseCurve], layout: Layout) -> pd.DataFrame | None:
-    import pandas as pd
-
-    if not curves:
-        return None
-    table = pd.DataFrame({"measure": measure, "drug": drug} | vars(curve) for (measure, drug), curve in curves.items())
-    table.loc[table["ec50"].isna(), ["hill", "saturated"]] = None
-    return table.drop(columns="midpoint").assign(p_adjusted=holm(table["p"].to_numpy()), dose_unit=layout.dose_unit)

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cellmotion.core.errors import InputError
+from cellmotion.core.notices import notify
 from cellmotion.study.linear import are_shared, indicators
+from cellmotion.study.statistics import holm
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FEWEST_DOSES = 4
 _PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "": 1.0}
@@ -117,3 +122,27 @@ class DoseCurve:
         return cls(
             midpoint if np.isfinite(low + high) else np.nan, low, high, slope, untreated, untreated + span, p, midpoint
         )
+
+
+def dose_curves(
+    replicates: pd.DataFrame, series: Mapping[str, Mapping[str, float]]
+) -> dict[tuple[str, str], DoseCurve]:
+    """For each measure and drug. `series` has each drug's conditions, with their doses."""
+    curves = {}
+    for measure, table in replicates.groupby("measure", sort=False):
+        for drug, doses in series.items():
+            own = table[table["condition"].isin(doses)]
+            given = own["condition"].map(doses).to_numpy(float)
+            if curve := DoseCurve.fit(given, own["value"].to_numpy(), list(own["replicate"])):
+                curves[measure, drug] = curve
+    if series and not curves:
+        notify("No curve can be fitted to so few points. Give more doses or replicates.")
+    return curves
+
+
+def dose_table(curves: Mapping[tuple[str, str], DoseCurve], unit: str) -> pd.DataFrame:
+    import pandas as pd
+
+    table = pd.DataFrame({"measure": measure, "drug": drug} | vars(curve) for (measure, drug), curve in curves.items())
+    table.loc[table["ec50"].isna(), ["hill", "saturated"]] = None
+    return table.drop(columns="midpoint").assign(p_adjusted=holm(table["p"].to_numpy()), dose_unit=unit)

@@ -44,50 +44,44 @@ def _of_one(table: pd.DataFrame, conditions: list[str], is_random: bool) -> list
     reference, others = conditions[0], [name for name in conditions[1:] if name in means]
     if reference not in means or not others:
         return []
-    labels = {"measure": table["measure"].iloc[0], "reference": reference}
+    measure = table["measure"].iloc[0]
     rows = [
-        {"measure": labels["measure"], "condition": name} | labels | effect(means[reference], means[name])
+        {"measure": measure, "condition": name, "reference": reference} | effect(means[reference], means[name])
         for name in others
     ]
+    if min(map(len, means.values())) > 1 and (together := _tested_together(table, reference, others, is_random)):
+        for row, name, own in zip(rows, others, together, strict=True):
+            sizes = f"{len(means[reference])} and {len(means[name])}"
+            row |= own | {"reference_mean": means[reference].mean(), "mean": means[name].mean(), "replicates": sizes}
+        return rows
+    for name in others:
+        pairs = len(shared_replicates(means[reference].index, means[name].index))
+        if 0 < pairs < max(len(means[reference]), len(means[name])):
+            notify(
+                f"Replicates that only one of {reference} and {name} has are left out of their paired test. "
+                "`random_replicates` uses them."
+            )
+    return [row | {"p_in_measure": p} for row, p in zip(rows, holm(np.array([row["p"] for row in rows])), strict=True)]
+
+
+def _tested_together(table: pd.DataFrame, reference: str, others: list[str], is_random: bool) -> list[dict[str, Any]]:
+    """In one linear model. Empty where separate t-tests are the same or safer."""
     is_blocked = are_shared(list(table["replicate"]), list(table["condition"]))
-    is_pooled = (len(others) > 1 or (is_random and is_blocked)) and min(map(len, means.values())) > 1
+    if (len(others) == 1 and not (is_random and is_blocked)) or not _spread_alike(table, reference, is_blocked):
+        return []
     terms = np.c_[np.ones(len(table)), indicators(list(table["condition"]), others)]
-    blocks = list(table["replicate"]) if is_blocked else None
-    fit = (
-        LinearFit.of(table["value"].to_numpy(), terms, blocks, is_random)
-        if is_pooled and _spread_alike(table, reference, is_blocked)
-        else None
-    )
+    fit = LinearFit.of(table["value"].to_numpy(), terms, list(table["replicate"]) if is_blocked else None, is_random)
     if fit is None:
-        for name in others:
-            if (
-                0
-                < len(shared_replicates(means[reference].index, means[name].index))
-                < max(len(means[reference]), len(means[name]))
-            ):
-                notify(
-                    f"Replicates that only one of {reference} and {name} has are left out of their paired test. "
-                    "`random_replicates` uses them."
-                )
-        return [
-            row | {"p_in_measure": p} for row, p in zip(rows, holm(np.array([row["p"] for row in rows])), strict=True)
-        ]
-    (p, margins), test = (
-        dunnett(fit.estimate[1:], fit.covariance[1:, 1:], fit.freedom),
-        "Dunnett" if len(others) > 1 else "t",
-    )
-    test += (", random replicates" if is_random else ", by replicate") * is_blocked
-    for row, name, difference, own_p, margin in zip(rows, others, fit.estimate[1:], p, margins, strict=True):
-        row |= {"reference_mean": means[reference].mean(), "mean": means[name].mean(), "difference": difference}
-        row |= {
-            "low": difference - margin,
-            "high": difference + margin,
-            "p": own_p,
-            "p_in_measure": own_p,
-            "test": test,
-        }
-        row["replicates"] = f"{len(means[reference])} and {len(means[name])}"
-    return rows
+        return []
+    test = "Dunnett" if len(others) > 1 else "t"
+    if is_blocked:
+        test += ", random replicates" if is_random else ", by replicate"
+    differences = fit.estimate[1:]
+    p_values, margins = dunnett(differences, fit.covariance[1:, 1:], fit.freedom)
+    return [
+        {"difference": one, "low": one - margin, "high": one + margin, "p": p, "p_in_measure": p, "test": test}
+        for one, p, margin in zip(differences, p_values, margins, strict=True)
+    ]
 
 
 def _spread_alike(table: pd.DataFrame, reference: str, is_blocked: bool) -> bool:

@@ -170,7 +170,7 @@ class Measurer:
         }
 
     def _of_the_wound(self) -> dict[str, float]:
-        if self.is_cut_short:
+        if self.is_cut_short or not (self.analysis.wound.wound or self.analysis.wound.assume_wound):
             return {}
         if (table := self.sample.wound) is None:
             if (

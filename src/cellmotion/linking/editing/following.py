@@ -48,9 +48,12 @@ def followed(correction: Correction, start: Place, directions: tuple[bool, ...] 
     for _ in range(_CENTRINGS * (own == NONE)):  # a click is seldom in the middle
         pixels, strength = finder.peaks(int(start[0]), np.array(start[1:]), finder.radii[-1])
         strength = strength * (norms((pixels - start[1:]) / finder.radii) < _OFF_CENTRE)
-        if strength.max(initial=0) > _FAINTEST:
-            start = (start[0], *pixels[np.argmax(strength)].round(2).tolist())
-            finder = CellFilter(graph, movie, int(start[0]), np.array(start[1:]))
+        if not strength.max(initial=0) > _FAINTEST:
+            break
+        clicked, start = start, (start[0], *pixels[np.argmax(strength)].round(2).tolist())
+        if norms(np.subtract(start, clicked)[1:] / finder.radii) < _OF_A_LOCATION:
+            break
+        finder = CellFilter(graph, movie, int(start[0]), np.array(start[1:]))
     return start, *(place for forward in directions for place in _best_trail(correction, finder, start, forward).places)
 
 

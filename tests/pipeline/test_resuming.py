@@ -97,7 +97,7 @@ def test_edited_tracks_and_other_files_survive_a_rerun(design, tmp_path):
     (out / "b/notes.txt").write_text("mine")
     (out / "b/tracks.csv").write_text("")
     a, b = cm.run(out / "run.json", out).movies
-    assert (a.kept, b.kept, b.summary["frames"]) == (True, False, 4)
+    assert (a.summary["tracks"], b.summary["tracks"], b.summary["frames"]) == (15, 16, 4)
     assert "changed after the run" in a.flags[-1]
     assert ((out / "a/tracks.csv").read_text(), (out / "b/notes.txt").read_text()) == (curated, "mine")
 

@@ -20,6 +20,7 @@ def tabulated(drawn: Any) -> pd.DataFrame:
 
     parts, every = [], drawn.get_figure(root=True).axes
     scale = next((ax.get_ylabel() for ax in every if ax.get_label() == "<colorbar>"), "") or "value"
+    names = {"x": "x", "y": "y"}
     for ax in (one for one in every if one.get_label() != "<colorbar>"):
         x, y = ax.get_xlabel() or "x", ax.get_ylabel() or "y"
         names = {"x": x, "y": y if y != x else f"{y} (vertical)", "value": scale}
@@ -27,7 +28,7 @@ def tabulated(drawn: Any) -> pd.DataFrame:
             name = " ".join(filter(None, [ax.get_title(), str(k) if not label or label.startswith("_") else label]))
             known = {names.get(key, key): _rounded(values) for key, values in columns.items()}
             parts.append(pd.DataFrame({"series": name, **known}).dropna(how="any"))
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"series": []})
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=["series", *list(names.values())[:2]])
 
 
 def _rounded(values: Any) -> np.ndarray:

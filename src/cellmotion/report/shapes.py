@@ -1,5 +1,7 @@
 """The report's section on the size and shape of cells."""
 
+import numpy as np
+
 from cellmotion.analyses.analysis import Analysis
 from cellmotion.plots.basic import curves, histogram
 from cellmotion.report.page import Fact, Picture, Section
@@ -48,12 +50,10 @@ def shape_sections(analysis: Analysis) -> list[Section]:
                 "Speed against elongation.",
                 curves(with_speed["elongation"], quartiles, "elongation", f"speed ({tracks.calibration.speed_label})"),
             ),
-            Picture(
-                "angle_to_heading",
-                "0 is a cell that moves along its long axis.",
-                histogram(angles, "angle between long axis and heading (degrees)", "outlines"),
-            ),
         ]
+        if np.isfinite(angles).any():  # round cells have no long axis
+            drawn = histogram(angles, "angle between long axis and heading (degrees)", "outlines")
+            pictures.append(Picture("angle_to_heading", "0 is a cell that moves along its long axis.", drawn))
     return [
         Section(
             "Shape",

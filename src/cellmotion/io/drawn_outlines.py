@@ -63,17 +63,21 @@ def _oval(centre: np.ndarray, radii: np.ndarray | float) -> np.ndarray:
     return np.asarray(centre + radii * np.c_[_ELLIPSE.real, _ELLIPSE.imag])
 
 
-def painted_outlines(outlines: list[DrawnOutline], shape: tuple[int, ...]) -> np.ndarray:
-    """A label image in which outline k is k + 1. Where two overlap, the smaller lies on top."""
+def enclosed(points: np.ndarray, rings: list[np.ndarray]) -> np.ndarray:
+    """Whether each point is inside. A ring within a ring is a hole."""
     from matplotlib.path import Path as Polygon
 
+    return np.asarray(np.logical_xor.reduce([Polygon(ring).contains_points(points) for ring in rings]))
+
+
+def painted_outlines(outlines: list[DrawnOutline], shape: tuple[int, ...]) -> np.ndarray:
+    """A label image in which outline k is k + 1. Where two overlap, the smaller lies on top."""
     labels, patches = np.zeros(shape, np.int32), []
     for value, outline in enumerate(outlines, 1):
         corners = np.concatenate(outline.rings)[:, ::-1]
         low, high = np.floor(corners.min(axis=0)).clip(0, shape), np.ceil(corners.max(axis=0)).clip(0, shape)
         y, x = np.mgrid[int(low[0]) : int(high[0]), int(low[1]) : int(high[1])].reshape(2, -1)
-        # A ring within a ring is a hole.
-        inside = np.logical_xor.reduce([Polygon(ring).contains_points(np.c_[x, y] + 0.5) for ring in outline.rings])
+        inside = enclosed(np.c_[x, y] + 0.5, outline.rings)
         patches.append((value, y[inside], x[inside]))
     for value, y, x in sorted(patches, key=lambda patch: -len(patch[1])):
         labels[y, x] = value

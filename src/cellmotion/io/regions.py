@@ -10,7 +10,7 @@ from cellmotion.core.errors import InputError, within
 from cellmotion.core.files import existing
 from cellmotion.core.notices import muted
 from cellmotion.core.rows import Rows
-from cellmotion.io.drawn_outlines import read_drawn_outlines
+from cellmotion.io.drawn_outlines import enclosed, read_drawn_outlines
 from cellmotion.io.movies.opening import single_movie
 from cellmotion.io.movies.options import MovieSettings
 from cellmotion.io.tables.numbers import numbers
@@ -27,7 +27,7 @@ def lies_in(rows: Rows, region: Any) -> np.ndarray:
             if not (outlines := read_drawn_outlines(region)):
                 raise InputError(f"{region.name} holds no area. Draw a rectangle, an oval or a polygon.")
             xy = _pixels(rows)[:, ::-1] + 0.5
-            return np.asarray(np.any([_enclosed(xy, outline.rings) for outline in outlines], axis=0))
+            return np.asarray(np.any([enclosed(xy, outline.rings) for outline in outlines], axis=0))
         if suffix in _TABLES or hasattr(region, "columns"):
             table = read_columns(region, [("x", "y")])
             corners = np.column_stack([numbers(table[axis], required=True) for axis in "yx"])
@@ -39,14 +39,7 @@ def lies_in(rows: Rows, region: Any) -> np.ndarray:
             return _in_mask(rows, region)
         if min(map(len, polygons)) < 3:
             raise InputError("A polygon has under three corners. Give a row of x and y for each.")
-        return np.asarray(np.any([_enclosed(rows.position[:, -2:], [polygon]) for polygon in polygons], axis=0))
-
-
-def _enclosed(points: np.ndarray, rings: list[np.ndarray]) -> np.ndarray:
-    """A ring within a ring is a hole."""
-    from matplotlib.path import Path as Polygon
-
-    return np.asarray(np.logical_xor.reduce([Polygon(ring).contains_points(points) for ring in rings]))
+        return np.asarray(np.any([enclosed(rows.position[:, -2:], [polygon]) for polygon in polygons], axis=0))
 
 
 def _pixels(rows: Rows) -> np.ndarray:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import data, figure, figures, seconds, versus
+from harness import figure, figures, seconds, versus
 from scipy.spatial import cKDTree
 
 import cellmotion as cm
@@ -62,14 +62,54 @@ def nelder_mead():
             figures(f"{name}, {summary}", {"error %": error, "seconds": time.perf_counter() - start})
 
 
+def table_4_4():
+    """two parameters of the deterministic model at once, from the thesis's simplexes and from ours"""
+    tracks = cm.simulate("dorsogna")
+    for summary in "crocker", "density":
+        for free in ("alpha", "ell"), ("C", "ell"):
+            start = time.perf_counter()
+            fit = cm.fit(tracks, free=free, method="nelder-mead", summaries=summary, check=False)
+            errors = {f"{name} error %": 100 * (fit.estimate[name] / TRUE[name] - 1) for name in free}
+            covered = all(fit.interval[name][0] <= TRUE[name] <= fit.interval[name][1] for name in free)
+            figures(summary, errors | {"covered": covered, "seconds": time.perf_counter() - start})
+
+
+def mean_homology(sets=5):
+    """alpha and ell by the likelihood of section 4.6.2, with sigma 0.05"""
+    options = {"free": "alpha,ell", "fixed": {"sigma": 0.05}, "simulations": 400, "check": False}
+    for k in range(sets):
+        fit = cm.fit(cm.simulate("dorsogna", sigma=0.05, rng=k + 1), method="mean-homology", **options)
+        print(
+            " ",
+            *(
+                f"{row['parameter']} {row['estimate']:.3f} ({row['low']:.3f} to {row['high']:.3f})"
+                for row in fit.rows()
+            ),
+        )
+
+
+def _timed_fits(tables, **options):
+    fits, times = [], []
+    for table in tables:
+        start = time.perf_counter()
+        fits.append(cm.fit(table, noise=0, **KNOWN | options))
+        times.append(time.perf_counter() - start)
+    return fits, times
+
+
 def _both_modes(tables, bank):
     for mode, columns in ("velocities", []), ("positions", ["vy", "vx"]):
-        fits, times = [], []
-        for table in tables:
-            start = time.perf_counter()
-            fits.append(cm.fit(table.drop(columns=columns), bank=bank, noise=0, begin="random", **KNOWN))
-            times.append(time.perf_counter() - start)
-        yield mode, fits, times
+        yield mode, *_timed_fits([table.drop(columns=columns) for table in tables], bank=bank, begin="random")
+
+
+def in_rounds(sets=8):
+    """three parameters from positions as a user gets them, without a bank and with the check"""
+    tables = [_independent(np.random.default_rng(k), 0.05, 100, **TRUE).drop(columns=["vy", "vx"]) for k in range(sets)]
+    fits, times = _timed_fits(tables, check=True)
+    errors = {n: 100 * np.median([abs(f.estimate[n] / v - 1) for f in fits]) for n, v in TRUE.items()}
+    covered = np.mean([f.interval[n][0] <= v <= f.interval[n][1] for f in fits for n, v in TRUE.items()])
+    rejected = np.mean([not f.check.fits for f in fits])
+    figures("error %", errors | {"covered": covered, "rejected": rejected, "median s": np.median(times)})
 
 
 def recovery(sets=20, covered=200):
@@ -116,12 +156,3 @@ def populations():
         for k in range(20)
     ]
     print(cm.classify_populations(movies, np.repeat(list(kinds), 20), np.geomspace(1e-4, 2, 100)).to_string())
-
-
-def real_fibroblasts():
-    """five models on the first 20 complete frames of position09"""
-    file = data() / "studies/fibroblasts/position09.csv.gz"
-    ranking = cm.rank_models(
-        file, ["brownian", "persistent", "vicsek", "cells", "dorsogna"], most_frames=20, simulations=400
-    )
-    print(ranking.table.to_string(), ranking.verdict, sep="\n")

@@ -26,10 +26,13 @@ from .core.tracks import Tracks as Tracks
 from .core.version import __version__ as __version__
 from .evaluation.scoring import Evaluation as Evaluation
 from .inference.checking import Check as Check
+from .inference.conditions import DesignFit as DesignFit
 from .inference.diagnostics import Sensitivity as Sensitivity
 from .inference.diagnostics import SummaryErrors as SummaryErrors
+from .inference.interactions.result import Interactions as Interactions
 from .inference.ranking import Ranking as Ranking
 from .inference.result import Fit as Fit
+from .inference.states.result import States as States
 from .io.movies.opening import open_movie as open_movie
 from .io.reading import read_points as read_points
 from .io.reading import read_tracks as read_tracks
@@ -54,10 +57,12 @@ from .pipeline.evaluate import evaluate as evaluate
 from .pipeline.finishing import RunResult as RunResult
 from .pipeline.fit import fit as fit
 from .pipeline.fit import rank_models as rank_models
+from .pipeline.interactions import interactions as interactions
 from .pipeline.link import link as link
 from .pipeline.simulate import sensitivity as sensitivity
 from .pipeline.simulate import simulate as simulate
 from .pipeline.simulate import summary_errors as summary_errors
+from .pipeline.states import states as states
 from .pipeline.synth import synth as synth
 from .pipeline.train import train as train
 from .pipeline.tune import Tuned as Tuned

@@ -5,6 +5,8 @@ from cellmotion.core.calibration import CalibrationSettings
 from cellmotion.detection.learning.training import Training
 from cellmotion.evaluation.scoring import Scoring
 from cellmotion.inference.fitting import Fitter
+from cellmotion.inference.interactions.result import InteractionFinder
+from cellmotion.inference.states.result import StateFinder
 from cellmotion.io.movies.options import MovieSettings
 from cellmotion.io.tables.options import OutlinedTableSettings, TableSettings, TruthSettings
 from cellmotion.linking.cleanup import Cleanup
@@ -15,7 +17,8 @@ from cellmotion.pipeline.crocker import CrockerSettings
 from cellmotion.pipeline.detection_step import DetectionStep
 from cellmotion.pipeline.evaluate import EvaluateSettings
 from cellmotion.pipeline.evidence import EvidenceSettings
-from cellmotion.pipeline.fit import FitSettings
+from cellmotion.pipeline.fit_settings import FitSettings
+from cellmotion.pipeline.interactions import InteractionsSettings
 from cellmotion.pipeline.linking_step import LinkingStep
 from cellmotion.pipeline.run_settings import (
     AnalyzeSettings,
@@ -26,6 +29,7 @@ from cellmotion.pipeline.run_settings import (
     RunSettings,
 )
 from cellmotion.pipeline.simulate import Seed, SimulateSettings
+from cellmotion.pipeline.states import StatesSettings
 from cellmotion.pipeline.synth import SynthSettings
 from cellmotion.pipeline.train import TrainSettings
 from cellmotion.pipeline.tune import TuneSettings
@@ -54,6 +58,8 @@ __all__ = [
     "EvidenceSettings",
     "FitSettings",
     "Fitter",
+    "InteractionFinder",
+    "InteractionsSettings",
     "LinkSettings",
     "LinkingStep",
     "Microscope",
@@ -67,6 +73,8 @@ __all__ = [
     "Seed",
     "SimulateSettings",
     "SimulationSettings",
+    "StateFinder",
+    "StatesSettings",
     "SynthSettings",
     "TableSettings",
     "TrainSettings",

@@ -21,6 +21,14 @@ def pairs_within(
     return _pairs(queries, others, float(radius), points is None)
 
 
+def periodic_pairs(points: np.ndarray, period: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair at most `radius` apart, once, also through the walls of the axes whose period is not 0."""
+    first, second = _periodic_pairs(np.ascontiguousarray(points, np.float64), period, float(radius))
+    if 2 * radius >= min(filter(None, period.tolist())):  # two points may then be near each other both ways round
+        first, second = np.unique(np.sort([first, second], axis=0), axis=1)
+    return first, second
+
+
 def nearest_distances(points: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
     """From each point to the nearest of `others`, or of the remaining points. Infinite if there is none."""
     from scipy.spatial import KDTree
@@ -108,3 +116,30 @@ def _pairs(
                         found += (distance[found] <= radius) & ((member[slot] > i) | (not same))
         if found >= 0:
             return first[:found], second[:found], distance[:found]
+
+
+@kernel
+def _periodic_pairs(points: np.ndarray, period: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
+    """Points near a low wall get a ghost beyond the high one. Bit k of `shifted` says that of axis k."""
+    size, ndim = points.shape
+    room = size << ndim
+    every, owner, shifted = np.empty((room, ndim)), np.empty(room, np.int32), np.zeros(room, np.int32)
+    for i in range(size):
+        owner[i] = i
+        for k in range(ndim):
+            every[i, k] = points[i, k] - (period[k] * np.floor(points[i, k] / period[k]) if period[k] > 0 else 0.0)
+    for axis in range(ndim):
+        for i in range(size if period[axis] > 0 else 0):
+            if every[i, axis] <= radius:
+                for k in range(ndim):
+                    every[size, k] = every[i, k]
+                every[size, axis] += period[axis]
+                owner[size], shifted[size] = owner[i], shifted[i] | (1 << axis)
+                size += 1
+    first, second, _ = _pairs(every[:size], every[:size], radius, True)
+    kept = 0
+    for pair in range(len(first)):
+        a, b = first[pair], second[pair]
+        first[kept], second[kept] = owner[a], owner[b]
+        kept += (shifted[a] & shifted[b] == 0) and owner[a] != owner[b]  # else it is the copy of another pair
+    return first[:kept], second[:kept]

@@ -1,6 +1,8 @@
-"""A bank of simulations: parameters drawn from the box, with their summaries. It can be saved, resumed and reused."""
+"""A bank of simulations: parameters drawn from a box, with their summaries. It can be saved, resumed and reused."""
 
 import hashlib
+import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,83 +16,125 @@ from cellmotion.core.progress import progress
 from cellmotion.core.version import FORMAT_VERSION
 from cellmotion.inference.observer import Observer
 from cellmotion.inference.problem import FitProblem
+from cellmotion.inference.view import View
 from cellmotion.models.base import BlowUpError
 
 _CHUNK = 20
 _SAVE_EVERY = 25  # chunks
 
+Simulator = Callable[[np.ndarray, np.random.Generator], np.ndarray | None]
+"""The summaries of one simulation at those parameters; None if it blew up."""
+
 
 @dataclass(frozen=True)
 class Bank:
     parameters: np.ndarray
-    """The free ones, and then the localisation noise."""
+    """Spread evenly over the box."""
     summaries: np.ndarray
     """NaN for a simulation that blew up."""
     box: np.ndarray
 
+    @classmethod
+    def of_rows(cls, rows: np.ndarray, box: np.ndarray) -> Bank:
+        return cls(rows[:, : box.shape[1]], rows[:, box.shape[1] :], box)
 
-def fill_bank(
-    problem: FitProblem, observer: Observer, noise: tuple[float, float], size: int, path: Path | None
-) -> Bank:
-    """Up to `size` simulations, or as many as the time allows. Those already in the file are not made again."""
-    box = np.c_[problem.box, noise]
-    identity: dict[str, Any] = {} if path is None else {"key": _key(problem, observer), "probe": _probe(problem)}
-    rows = np.zeros((0, box.shape[1] + sum(map(len, observer.of_data(problem.tracks).values()))))
-    if path is not None and path.exists():
+    @classmethod
+    def empty(cls, box: np.ndarray, summaries: int) -> Bank:
+        return cls.of_rows(np.zeros((0, box.shape[1] + summaries)), box)
+
+    def within(self, box: np.ndarray) -> Bank:
+        kept = ((self.parameters >= box[0]) & (self.parameters <= box[1])).all(axis=1)
+        return Bank(self.parameters[kept], self.summaries[kept], box)
+
+    def growing(self, problem: FitProblem, simulate: Simulator, numbers: range) -> Iterator[Bank]:
+        """Now and then, and at the end or when time is up. A simulation's number is its seed."""
+        box, width = self.box, self.box.shape[1] + self.summaries.shape[1]
+
+        def chunk(first: int) -> np.ndarray:
+            made = np.full((min(_CHUNK, numbers.stop - first), width), np.nan)
+            for k, row in enumerate(made, first):
+                row[: box.shape[1]] = values = (rng := problem.rng(1, k)).uniform(box[0], box[1])
+                if (summaries := simulate(values, rng)) is not None and np.isfinite(summaries).all():
+                    row[box.shape[1] :] = summaries
+            return made
+
+        firsts, parts = numbers[::_CHUNK], [np.c_[self.parameters, self.summaries]]
+        for made in progress(distributed_map(chunk, firsts, problem.simulators), "Simulating", len(firsts)):
+            parts.append(made)
+            must_stop = problem.out_of_time and sum(map(len, parts)) >= 5 * _CHUNK
+            if must_stop or len(parts) > len(firsts) or len(parts) % _SAVE_EVERY == 0:
+                yield Bank.of_rows(np.concatenate(parts), box)
+            if must_stop:
+                return
+
+
+@dataclass(frozen=True)
+class BankFile:
+    """Its `key` lists all that the simulations depend on. It ends with their summaries, gaps and view."""
+
+    bank: Bank
+    key: list[Any]
+    probe: np.ndarray
+
+    @classmethod
+    def read(cls, path: Path | None) -> BankFile | None:
+        """None if there is none yet."""
+        if path is None or not path.exists():
+            return None
         with (
             reading(path, "Give a bank that a fit saved, or a new file name."),
             np.load(path, allow_pickle=False) as saved,
         ):
-            same = str(saved["key"]) == identity["key"]
-            same = same and np.allclose(saved["probe"], identity["probe"], 1e-4, 0, equal_nan=True)
-            rows, box = saved["rows"], saved["box"]
-        (least, most), is_known = box[:, -1], noise[0] == noise[1]
-        if not same or not ((least, most) == noise if is_known else least <= noise[0] and noise[1] <= most):
+            key, box = json.loads(str(saved["key"])), saved["box"]
+            if not isinstance(key[-1], dict):  # 0.1.0 knew only boxes, and averaged its CROCKERs over time
+                key[-2] = ["mean-crocker" if kind == "crocker" else kind for kind in key[-2]]
+                key.append({"view": "box", "breaks": 0.0, "exposure": None})
+            return cls(Bank.of_rows(saved["rows"], box), key, saved["probe"])
+
+    @classmethod
+    def of(cls, bank: Bank, problem: FitProblem, observer: Observer, kinds: tuple[str, ...]) -> BankFile:
+        model, setup = problem.model, observer.setup
+        fixed = {name: value for name, value in model if name not in problem.free}
+        begin = setup.start and hashlib.sha256(setup.start.position.tobytes() + setup.start.velocity.tobytes())
+        world = [setup.world.bounds, setup.world.walls, setup.agents, setup.frames, setup.interval]
+        world += [begin and begin.hexdigest(), *([] if setup.times is None else [np.diff(setup.times).round(9)])]
+        seen = {"view": observer.view, "breaks": observer.breaks, "exposure": problem.exposure}
+        key = [FORMAT_VERSION, model.name, fixed, problem.free, *world, kinds, observer.missing, seen]
+        return cls(bank, json.loads(to_json(key, None)), _probe(problem))
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(self.key[-3])
+
+    @property
+    def view(self) -> View:
+        view: View = self.key[-1]["view"]
+        return view
+
+    @property
+    def breaks(self) -> float:
+        return float(self.key[-1]["breaks"])
+
+    def require_like(self, wanted: BankFile, path: Path) -> None:
+        (least, most), (low, high) = self.bank.box[:, -1], wanted.bank.box[:, -1]
+        has_the_noise = (least, most) == (low, high) if low == high else least <= 0 and high <= most
+        is_same = to_json(self.key) == to_json(wanted.key) and np.allclose(self.probe, wanted.probe, 1e-4, 0, True)
+        if not is_same or not has_the_noise:
             raise InputError(
                 f"{path} was simulated for another model, ranges, noise or kind of data. Give a new file name."
             )
 
-    def chunk(first: int) -> np.ndarray:
-        made = np.full((min(_CHUNK, size - first), rows.shape[1]), np.nan)
-        for k, row in enumerate(made, first):
-            row[: box.shape[1]] = values = (rng := problem.rng(1, k)).uniform(box[0], box[1])
-            if (summaries := observer.of_model(problem.at(values), values[-1], rng)) is not None:
-                row[box.shape[1] :] = summaries
-        return made
-
-    def save(rows: np.ndarray) -> None:
-        if path is not None:
-            with written_whole(path) as partial, partial.open("wb") as file:
-                np.savez(file, **identity, rows=rows, box=box)
-
-    firsts, parts = range(len(rows), size, _CHUNK), [rows]
-    for made in progress(distributed_map(chunk, firsts, problem.workers), "Simulating", len(firsts)):
-        parts.append(made)
-        if problem.out_of_time and sum(map(len, parts)) >= 5 * _CHUNK:
-            break
-        if len(parts) % _SAVE_EVERY == 0:
-            save(np.concatenate(parts))
-    whole = np.concatenate(parts)
-    if firsts:
-        save(whole)
-    return Bank(whole[:, : box.shape[1]], whole[:, box.shape[1] :], box)
-
-
-def _key(problem: FitProblem, observer: Observer) -> str:
-    model, setup = problem.model, observer.setup
-    fixed = {name: value for name, value in model if name not in problem.free}
-    start = setup.start and hashlib.sha256(setup.start.position.tobytes() + setup.start.velocity.tobytes()).hexdigest()
-    world = [setup.world.bounds, setup.world.walls, setup.agents, setup.frames, setup.interval, start]
-    if setup.times is not None:
-        world.append(np.diff(setup.times).round(9))
-    return to_json([FORMAT_VERSION, model.name, fixed, problem.free, *world, observer.kinds, observer.missing], None)
+    def write(self, path: Path) -> None:
+        rows = np.c_[self.bank.parameters, self.bank.summaries]
+        with written_whole(path) as partial, partial.open("wb") as file:
+            np.savez(file, key=to_json(self.key, None), probe=self.probe, rows=rows, box=self.bank.box)
 
 
 def _probe(problem: FitProblem) -> np.ndarray:
     """The mean squared step along each axis in a short, seeded run. It tells an edited function from its namesake."""
     try:
         model = problem.at(problem.box.mean(axis=0))
-        first, _, last = replace(problem.setup, frames=3).run(model, np.random.default_rng(0))
+        first, _, last = replace(problem.setup, frames=3, speed=None).run(model, np.random.default_rng(0))
     except BlowUpError:
         return np.full(problem.tracks.ndim, np.nan)
     return np.asarray(np.mean((last.position[: len(first.position)] - first.position) ** 2, axis=0))

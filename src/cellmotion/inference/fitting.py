@@ -1,10 +1,9 @@
-"""Setting a fit up from the data, and choosing its method."""
+"""The settings of a fit: setting it up from the data, and choosing its method."""
 
 import time
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import BeforeValidator
 
 from cellmotion.core.errors import InputError
@@ -14,25 +13,29 @@ from cellmotion.core.parsing import NamedRanges, Names, named_values
 from cellmotion.core.paths import OutputPath
 from cellmotion.core.settings import Accepts, setting
 from cellmotion.core.tracks import Tracks
-from cellmotion.inference.bank import fill_bank
+from cellmotion.inference.bank import BankFile
 from cellmotion.inference.checking import check_fit
-from cellmotion.inference.observer import Observer, most_noise
-from cellmotion.inference.posterior import FEWEST_SIMULATIONS, posterior
+from cellmotion.inference.homology import fit_by_mean_homology
+from cellmotion.inference.likelihood import fit_by_likelihood, has_likelihood, wide_ranges
+from cellmotion.inference.observer import Observer
+from cellmotion.inference.posterior import FEWEST_SIMULATIONS
 from cellmotion.inference.prediction import fit_by_prediction
 from cellmotion.inference.problem import Estimate, FitProblem, scales_of
 from cellmotion.inference.result import Fit
+from cellmotion.inference.rounds import fit_by_simulation
+from cellmotion.inference.scene import FEWEST_FRAMES, SIMULATED_FRAMES, first_frames, setup_like, usable_rows
 from cellmotion.inference.summaries import SUMMARIES
-from cellmotion.inference.thesis import MATRICES, fit_by_nelder_mead
-from cellmotion.models.base import BlowUpError, Dynamics, Ranges
+from cellmotion.inference.thesis import MATRICES, Search
+from cellmotion.inference.velocities import obstacle_to_prediction
+from cellmotion.inference.view import View, view_of
+from cellmotion.models.base import Dynamics, Ranges
 from cellmotion.models.options import BoxSettings
-from cellmotion.models.simulation import Setup, agents_in
-from cellmotion.models.world import Agents
-from cellmotion.motion.kinematics import frame_step, has_velocities
-from cellmotion.motion.sampling import every_nth_frame
+from cellmotion.models.simulation import agents_in
+from cellmotion.models.world import OPEN, World
 
-DEFAULT_SUMMARIES = ("motion", "pairs", "order")
-_FEWEST_FRAMES = 4
-_EVEN_ENOUGH = 0.05  # with less jitter than this, data sets can share a bank of simulations
+Method = Literal["likelihood", "prediction", "simulation", "nelder-mead", "mean-homology"]
+_OF_THE_THESIS = ("nelder-mead", "mean-homology")
+_IN_ROUNDS, _IN_A_BANK = 1500, 5000  # simulations
 
 
 class Fitter(BoxSettings):
@@ -44,23 +47,46 @@ class Fitter(BoxSettings):
     fixed: Annotated[dict[str, float], BeforeValidator(named_values), Accepts("str | Mapping[str, float]")] | None = (
         setting(None, "Values of the others, as sigma=0.05.")
     )
-    method: Literal["prediction", "simulation", "nelder-mead"] | None = setting(
+    method: Method | None = setting(
         None,
-        "prediction, simulation or nelder-mead. Default: prediction where velocities were measured, else simulation.",
+        "likelihood, prediction, simulation, nelder-mead or mean-homology. Default: likelihood where the model has "
+        "one, prediction where velocities were measured, else simulation.",
     )
     summaries: Names | None = setting(
-        None, f"Any of {', '.join(SUMMARIES)}; for nelder-mead, one of {', '.join(MATRICES)}."
+        None, f"Any of {', '.join(SUMMARIES)}; for nelder-mead, one of {', '.join(MATRICES)}. Default: the model's."
+    )
+    view: View | None = setting(
+        None,
+        "What the tracks cover: a window on a larger system, a box with all of it, or cells that were followed "
+        "wherever they went. Default: a box if `walls` are given, else as the tracks show.",
     )
     begin: Literal["random", "data"] | None = setting(
         None, "Start simulations at random, or from the data. Default: random if the cells are spread evenly."
     )
     noise: float | None = setting(None, "Localisation noise on each axis. Default: fitted along.", ge=0)
-    simulations: int = setting(5000, "Size of the bank of simulations.", ge=2 * FEWEST_SIMULATIONS, le=10**7)
-    bank: OutputPath | None = setting(
-        None, "A file in which that bank is saved, and from which it is resumed and reused."
+    exposure: float | None = setting(
+        None,
+        "The exposure, as a share of the frame interval. Default: fitted along with the noise, else 0.",
+        ge=0,
+        le=1,
     )
-    most_frames: int = setting(40, "Use only this many frames, from the first complete one.", ge=_FEWEST_FRAMES)
+    simulations: int | None = setting(
+        None,
+        f"How many to make. Default: {_IN_ROUNDS}, or {_IN_A_BANK} with `bank`.",
+        ge=2 * FEWEST_SIMULATIONS,
+        le=10**7,
+    )
+    rounds: int = setting(3, "Rounds of simulations, each nearer the estimate. A `bank` has one.", ge=1, le=100)
+    bank: OutputPath | None = setting(
+        None, "A file in which the simulations are saved, and from which they are resumed and reused."
+    )
+    most_frames: int | None = setting(
+        None,
+        f"Use only this many frames, from the first complete one. Default: {SIMULATED_FRAMES}; all for a likelihood.",
+        ge=FEWEST_FRAMES,
+    )
     replicates: int = setting(1, "For nelder-mead: how often to repeat the search.", ge=1)
+    starts: int = setting(4, "For nelder-mead: searches from the best places of a scan, besides the thesis's.", ge=0)
     tolerance: float = setting(1e-3, "For nelder-mead: stop when the simplex is this small.", ge=0)
     iterations: int = setting(100, "For nelder-mead: the most iterations for each free parameter.", ge=1)
     seconds: float = setting(600, "Stop simulating after this long.", gt=0)
@@ -69,37 +95,46 @@ class Fitter(BoxSettings):
     def problem(
         self, tracks: Tracks, kind: type[Dynamics], seed: int, workers: Workers, suit: bool = False
     ) -> FitProblem:
-        """With `suit`, parameters that only set units are taken from the data."""
-        tracks, start, first = self._frames_to_fit(tracks.without_measurements())
-        world, scales = self.world(tracks), scales_of(tracks)
+        """With `suit`, and for a window, parameters that only set units are taken from the data."""
         if unknown := set(self.fixed or ()) - set(kind.model_fields):
             raise InputError(
                 f"The model {kind.name} has no parameter '{min(unknown)}'. It has: {', '.join(kind.model_fields)}."
             )
-        model = kind(**(kind().suited(scales) if suit else {}) | (self.fixed or {}))
-        wanted = self.begin or ("random" if _is_even(start.position, world.bounds) else "data")
-        begin = start if wanted == "data" or self.method == "nelder-mead" else None
-        frames = int(np.ptp(tracks.frame)) + 1
-        times = (
-            None if tracks.clock.is_even(_EVEN_ENOUGH) else tuple(tracks.clock.at(first + np.arange(frames)).tolist())
-        )
-        setup = Setup(world, len(start.position), frames, scales.interval, begin, first, tracks.calibration, times)
-        free = self._ranges(model, model.ranges(scales))
-        return FitProblem(tracks, model, free, setup, seed, workers)
+        is_exact = self._uses_likelihood(kind())
+        tracks = usable_rows(tracks, self.most_frames or (None if is_exact else SIMULATED_FRAMES))
+        world, scales = self.world(tracks), scales_of(tracks)
+        view = self._view(tracks, world)
+        if view == "followed":
+            world = World.of(world.bounds, (OPEN,))
+        suits = suit or (view == "window" and not {"length_scale", "time_scale"} & set(self.fixed or ()))
+        model = kind(**(kind().suited(scales) if suits else {}) | (self.fixed or {}))
+        # Without a window, a start from the data gives the check their density, whatever their extent.
+        from_data = view == "followed" or (is_exact and view == "box")
+        begin = "data" if self.method in _OF_THE_THESIS else self.begin or ("data" if from_data else None)
+        setup = setup_like(first_frames(tracks) if is_exact else tracks, world, view, begin)
+        free = self._ranges(model, wide_ranges(model, scales) if is_exact else model.ranges(scales))
+        return FitProblem(tracks, model, free, setup, seed, workers, view, self.noise, self.exposure)
 
-    def _frames_to_fit(self, tracks: Tracks) -> tuple[Tracks, Agents, int]:
-        """The observed rows of the frames to fit, the cells of the first of those, and its number."""
-        if frame_step(tracks) > 1:
-            inform(f"The tracks have a point every {frame_step(tracks)} frames, which are counted anew.")
-            tracks = every_nth_frame(tracks, frame_step(tracks))
-        frames, counts = np.unique(tracks.frame, return_counts=True)
-        first = int(frames[np.argmax(counts >= 0.85 * np.median(counts[:15]))]) if len(frames) else 0
-        used = tracks.take((tracks.frame >= first) & (tracks.frame < first + self.most_frames)).observed()
-        if len(np.unique(used.frame)) < _FEWEST_FRAMES or not len(used.steps):
-            raise InputError(f"A fit needs tracks over {_FEWEST_FRAMES} frames or more. Give longer ones.")
-        if (first, used.frame.max()) != (frames[0], frames[-1]):
-            inform(f"Using frames {first} to {used.frame.max()}.")
-        return used, agents_in(tracks, first), first
+    def _uses_likelihood(self, model: Dynamics) -> bool:
+        if self.method == "likelihood" and not has_likelihood(model):
+            raise InputError(f"Only brownian and persistent have a likelihood. Leave out `method` for {model.name}.")
+        asks_for_simulations = self.bank is not None or self.summaries is not None
+        return self.method == "likelihood" or (not self.method and has_likelihood(model) and not asks_for_simulations)
+
+    def _view(self, tracks: Tracks, world: World) -> View:
+        if self.view:
+            return self.view
+        if self.walls or self.method in _OF_THE_THESIS:
+            return "box"
+        shown = view_of(tracks, world.bounds, self.box is not None or tracks.calibration.field is not None)
+        if (saved := BankFile.read(self.bank)) and saved.view != shown:
+            notify(
+                f"These tracks suit `view='{shown}'`, but the bank has '{saved.view}'. A new one would serve better."
+            )
+            return saved.view
+        if shown == "window":
+            inform("Cells come and go, so the tracks are taken for a window on a larger system.")
+        return shown
 
     def _ranges(self, model: Dynamics, usual: Ranges) -> Ranges:
         asked = self.free or {name: None for name in usual if name not in (self.fixed or ())}
@@ -124,63 +159,39 @@ class Fitter(BoxSettings):
         with threadpool_limits(1, "blas"):
             problem = replace(problem, deadline=time.time() + self.seconds)
             method, setup = self._method(problem), problem.setup
-            kinds = self.summaries if self.summaries and method == "simulation" else DEFAULT_SUMMARIES
             if method == "prediction":  # then the check starts from the data, as the predictions did
                 setup = replace(setup, start=agents_in(problem.tracks, setup.first_frame))
-            observer = Observer.like(problem.tracks, setup, kinds)
+            observer = Observer.like(problem.tracks, setup, problem.view)
             found = self._estimate(problem, method, observer)
             if problem.tracks.with_role("drift"):
                 notify("The mean motion was removed from these tracks, and the simulations keep theirs.")
-            return Fit.of(problem, method, found, check_fit(problem, observer, found.samples) if self.check else None)
+            return Fit.of(problem, method, found, check_fit(problem, observer, found.draws) if self.check else None)
 
-    def _method(self, problem: FitProblem) -> str:
-        obstacle, kinds = _obstacle_to_prediction(problem), self.summaries or ()
-        method = self.method or ("simulation" if obstacle else "prediction")
-        if method == "prediction" and obstacle:
-            raise InputError(f"Prediction cannot be used, since {obstacle}. Give `method='simulation'`.")
+    def _method(self, problem: FitProblem) -> Method:
+        method, kinds = "likelihood" if self._uses_likelihood(problem.model) else self.method, self.summaries or ()
+        if method in (None, "prediction"):
+            obstacle = obstacle_to_prediction(problem)
+            if method and obstacle:
+                raise InputError(f"Prediction cannot be used, since {obstacle}. Give `method='simulation'`.")
+            method = "simulation" if obstacle else "prediction"
         allowed = MATRICES if method == "nelder-mead" else tuple(SUMMARIES)
         if set(kinds) - set(allowed) or (method == "nelder-mead" and len(kinds) > 1):
             raise InputError(f"`summaries` cannot be {','.join(kinds)} here. Choose from: {', '.join(allowed)}.")
         return method
 
-    def _estimate(self, problem: FitProblem, method: str, observer: Observer) -> Estimate:
+    def _estimate(self, problem: FitProblem, method: Method, observer: Observer) -> Estimate:
+        if method == "likelihood":
+            return fit_by_likelihood(problem)
         if method == "prediction":
             return fit_by_prediction(problem)
         if method == "nelder-mead":
-            matrix = (self.summaries or MATRICES)[0]
-            return fit_by_nelder_mead(problem, matrix, self.replicates, self.tolerance, self.iterations)
-        noise = (0.0, most_noise(problem.tracks)) if self.noise is None else (self.noise, self.noise)
-        bank = fill_bank(problem, observer, noise, self.simulations, self.bank)
-        return posterior(bank, np.concatenate(list(observer.of_data(problem.tracks).values())), self.simulations)
-
-
-def _is_even(position: np.ndarray, bounds: np.ndarray) -> bool:
-    """Whether the cells could have been scattered at random."""
-    from scipy.special import chdtrc
-
-    counts = np.histogramdd(position, 3, bounds.T.tolist())[0].ravel()
-    return bool(counts.any() and chdtrc(len(counts) - 1, len(counts) * counts.var() / counts.mean()) > 1e-5)
-
-
-def _obstacle_to_prediction(problem: FitProblem) -> str | None:
-    model, setup = problem.model, problem.setup
-    if not has_velocities(problem.tracks):
-        return "the tracks have no measured velocities"
-    others = set(problem.free) - set(model.predictable)
-    if others - {"sigma"} or others == set(problem.free):
-        return f"{min(others)} does not show in the expected velocity"
-    start, middle = agents_in(problem.tracks, setup.first_frame), problem.box.mean(axis=0)
-
-    def scatter(values: np.ndarray) -> Any:
-        a, b = (problem.at(values).advance(start, setup.world, setup.interval, problem.rng(7, k)) for k in (0, 1))
-        return np.median(np.abs(a.velocity - b.velocity)) + np.median(np.abs(a.position - b.position)) / setup.interval
-
-    # A user's function does not say which of its parameters are sizes of noise, so that is tried out.
-    if set(model.predictable) == set(type(model).model_fields):
-        try:
-            for name, change in zip(problem.free, np.diag(np.ptp(problem.box, axis=0) / 4), strict=True):
-                if not np.isclose(scatter(middle + change), scatter(middle - change), rtol=0.2):
-                    return f"{name} sets the size of the noise"
-        except BlowUpError:
-            return "the model blows up"
-    return None
+            search = Search(problem, (self.summaries or MATRICES)[0], self.tolerance, self.iterations)
+            return search.estimate(self.replicates, self.starts)
+        simulations = self.simulations or (_IN_ROUNDS if self.bank is None else _IN_A_BANK)
+        if method == "mean-homology":
+            return fit_by_mean_homology(problem, simulations, self.rounds)
+        kinds = self.summaries or problem.model.summaries
+        if saved := BankFile.read(self.bank):
+            observer = replace(observer, breaks=saved.breaks)
+            kinds = kinds if self.summaries and "mean-crocker" not in saved.kinds else saved.kinds
+        return fit_by_simulation(problem, observer, kinds, simulations, self.rounds, self.bank)

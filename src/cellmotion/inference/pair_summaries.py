@@ -4,44 +4,95 @@ import numpy as np
 
 from cellmotion.core.kernel import kernel
 from cellmotion.core.neighbours import pairs_within
+from cellmotion.core.vectors import directions
 
 DISTANCES = np.r_[0, np.geomspace(0.04, 1.2, 13)]
 """The edges of the bins, in cell spacings."""
 
 _PRIOR_PAIRS = 3  # draws the value of a nearly empty bin toward 0
+_RADII, _FOLLOWING_FRAMES = np.linspace(0, 2.8, 21), 20
+
+Triple = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def pair_summaries(position: np.ndarray) -> dict[str, np.ndarray]:
-    """`position` is by frame and cell, in cell spacings, and NaN where a cell is not seen."""
-    frame, here, velocity, change = _moving(np.ascontiguousarray(position, np.float64))
-    bins = len(DISTANCES) - 1
+def moving_pairs(position: np.ndarray, reach: float, most_frames: int | None = None) -> tuple[Triple, Triple]:
+    """The cells that are seen three times in a row, and their pairs within `reach` as `pairs_within` gives them.
+
+    `position` is by frame and track, and NaN where a cell is not seen. The cells come as position, velocity and
+    acceleration, the last two in units of the root mean square speed.
+    """
+    frames = np.linspace(1, len(position) - 2, min(most_frames or len(position), len(position) - 2)).round()
+    frame, here, velocity, change = _moving(np.ascontiguousarray(position, np.float64), frames.astype(np.int64))
     # All frames side by side, so that one search finds every pair.
     spread = here.copy()
-    spread[:, 0] += frame * ((np.ptp(here[:, 0]) if len(here) else 0) + 2 * DISTANCES[-1])
+    spread[:, 0] += frame * ((np.ptp(here[:, 0]) if len(here) else 0) + 2 * reach)
     speed = np.sqrt(np.vdot(velocity, velocity) / max(len(here), 1)) + 1e-9
-    pairs = pairs_within(spread, None, DISTANCES[-1])
-    sums, terms = _sums(*pairs, DISTANCES[1:-1], here, velocity / speed, change / speed)
+    return (here, velocity / speed, change / speed), pairs_within(spread, None, reach)
+
+
+def following(position: np.ndarray) -> np.ndarray:
+    """For each radius, how far a cell's next heading lies from the mean heading of all within it.
+
+    The miss is least at the range of alignment, whatever state the whole population is in.
+    """
+    (here, velocity, change), pairs = moving_pairs(position, _RADII[-1], _FOLLOWING_FRAMES)
+    before, after = directions(velocity - change / 2), directions(velocity + change / 2)
+    missed = np.log(1.001 - _followed(*pairs, _RADII[1], len(_RADII), before, after) / max(len(here), 1))
+    crowding = np.log((len(pairs[0]) + 1) / (len(here) + 1))
+    return np.r_[missed.min(), missed - missed.min(), np.diff(missed), crowding]
+
+
+@kernel(fastmath=True)
+def _followed(
+    first: np.ndarray,
+    second: np.ndarray,
+    distance: np.ndarray,
+    step: float,
+    radii: int,
+    before: np.ndarray,
+    after: np.ndarray,
+) -> np.ndarray:
+    """For each radius, the sum of the cosines."""
+    cells, ndim = before.shape
+    rings, total, cosines = np.zeros((cells, radii, ndim)), np.empty(ndim), np.zeros(radii)
+    for pair in range(len(first)):
+        a, b, ring = first[pair], second[pair], min(int(distance[pair] / step) + 1, radii - 1)
+        for k in range(ndim):
+            rings[a, ring, k] += before[b, k]
+            rings[b, ring, k] += before[a, k]
+    for cell in range(cells):
+        for k in range(ndim):
+            total[k] = before[cell, k]
+        for ring in range(radii):
+            along, squared = 0.0, 1e-30
+            for k in range(ndim):
+                total[k] += rings[cell, ring, k]
+                along, squared = along + total[k] * after[cell, k], squared + total[k] ** 2
+            cosines[ring] += along / np.sqrt(squared)
+    return cosines
+
+
+def pair_summaries(position: np.ndarray) -> np.ndarray:
+    """Their spacing, forces and alignment. `position` is in cell spacings."""
+    (here, velocity, change), pairs = moving_pairs(position, DISTANCES[-1])
+    sums, terms = _sums(*pairs, DISTANCES[1:-1], here, velocity, change)
+    bins = len(DISTANCES) - 1
     # Each cell's acceleration, regressed on its neighbours in each bin and on its own speed: nearly the force law.
     terms = terms.reshape(-1, bins + 2)
-    law = np.linalg.solve(terms.T @ terms + _PRIOR_PAIRS * np.eye(bins + 2), change.ravel() @ terms / speed)
+    law = np.linalg.solve(terms.T @ terms + _PRIOR_PAIRS * np.eye(bins + 2), change.ravel() @ terms)
     counts = sums[0] + _PRIOR_PAIRS
-    push, jolt, alike, closing = sums[1:] / counts
-    return {
-        "spacing of pairs": np.log(counts / (len(here) + 1)),
-        "forces between pairs": np.concatenate([law, push, jolt]),
-        "alignment of pairs": np.concatenate([alike, closing]),
-    }
+    return np.r_[np.log(counts / (len(here) + 1)), law, (sums[1:] / counts).ravel()]
 
 
 @kernel
-def _moving(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Frame, position, velocity and acceleration of each cell that is seen in three frames in a row."""
-    frames, cells, ndim = x.shape
-    frame, rows, count = np.empty(frames * cells), np.empty((3, frames * cells, ndim)), 0
-    for t in range(1, frames - 1):
+def _moving(x: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The place of the frame among `frames`, and position, velocity and acceleration."""
+    cells, ndim = x.shape[1:]
+    frame, rows, count = np.empty(len(frames) * cells), np.empty((3, len(frames) * cells, ndim)), 0
+    for place, t in enumerate(frames):
         for cell in range(cells):
             if np.isfinite(x[t - 1, cell, 0] + x[t, cell, 0] + x[t + 1, cell, 0]):
-                frame[count] = t
+                frame[count] = place
                 for k in range(ndim):
                     before, here, after = x[t - 1, cell, k], x[t, cell, k], x[t + 1, cell, k]
                     rows[0, count, k], rows[1, count, k] = here, (after - before) / 2

@@ -9,39 +9,34 @@ import functools
 
 import numpy as np
 
-from cellmotion.core.errors import InputError
 from cellmotion.core.vectors import norms
 from cellmotion.inference.bank import Bank
-from cellmotion.inference.problem import Estimate
 from cellmotion.inference.regression import FOLDS, FoldNetworks
 
 FEWEST_SIMULATIONS = 60
+_STEPS, _ROUGH_STEPS = 4000, 1000  # of training, at least
 
 
 @functools.lru_cache(maxsize=2)
-def _networks(inputs: bytes, outputs: bytes, rows: int) -> FoldNetworks:
+def _networks(inputs: bytes, outputs: bytes, rows: int, steps: int) -> FoldNetworks:
     """Cached, so that a bank is learned once."""
-    return FoldNetworks(*(np.frombuffer(data).reshape(rows, -1) for data in (inputs, outputs)))
+    x, y = (np.frombuffer(data).reshape(rows, -1) for data in (inputs, outputs))
+    return FoldNetworks(x, y, steps)
 
 
-def posterior(bank: Bank, observed: np.ndarray, wanted: int) -> Estimate:
-    good = np.isfinite(bank.summaries[:, 0])
-    if good.sum() < FEWEST_SIMULATIONS:
-        raise InputError(f"{(~good).sum()} of {len(good)} simulations blew up, leaving too few. Narrow the ranges.")
-    (low, high), summaries = bank.box, bank.summaries[good]
+def posterior(bank: Bank, observed: np.ndarray, is_last: bool) -> np.ndarray:
+    """Samples, from a bank without failures. Before the last round, a rough network will do."""
+    (low, high), summaries = bank.box, bank.summaries
     varied = high > low
-    unit = ((bank.parameters[good] - low)[:, varied] / (high - low)[varied]).clip(1e-4, 1 - 1e-4)
+    unit = ((bank.parameters - low)[:, varied] / (high - low)[varied]).clip(1e-4, 1 - 1e-4)
     centre, spread = summaries.mean(axis=0), summaries.std(axis=0) + 1e-9
     x, data = (np.clip((values - centre) / spread, -6, 6) for values in (summaries, observed[None]))
-    networks = _networks(x.tobytes(), (4 * unit - 2).tobytes(), len(x))
+    networks = _networks(x.tobytes(), (4 * unit - 2).tobytes(), len(x), _STEPS if is_last else _ROUGH_STEPS)
     offsets = (networks(x) - networks(data)).astype(float)
     draws = [_adjusted(unit[fold::FOLDS], offsets[fold, fold::FOLDS]) for fold in range(FOLDS)]
     samples = np.tile(low, (sum(map(len, draws)), 1))
     samples[:, varied] += np.concatenate(draws).clip(0, 1) * (high - low)[varied]
-    noise = {"localisation_noise": float(np.median(samples[:, -1]))}
-    return Estimate(
-        np.median(samples[:, :-1], axis=0), samples, len(good), int((~good).sum()), len(good) >= wanted, noise
-    )
+    return samples
 
 
 def _adjusted(parameters: np.ndarray, offset: np.ndarray) -> np.ndarray:

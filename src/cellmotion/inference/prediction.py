@@ -26,7 +26,8 @@ def fit_by_prediction(problem: FitProblem) -> Estimate:
     errors = rng.multivariate_normal(np.zeros(len(place)), covariance, _SAMPLES, check_valid="ignore")
     errors /= np.sqrt(rng.chisquare(REPLICAS - 1, (_SAMPLES, 1)) / (REPLICAS - 1))
     samples = data.values((place + errors).clip(0, 1), values * rng.normal(1, noise_error, (_SAMPLES, 1)))
-    return Estimate(data.values(place, values), samples, data.calls, data.failures, converged)
+    draws = problem.without_optics(samples)
+    return Estimate(data.values(place, values), samples, data.calls, data.failures, converged, draws=draws)
 
 
 def _search(data: Transitions) -> tuple[np.ndarray, np.ndarray, bool]:

@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from cellmotion.core.clock import JITTER, usual_interval
-from cellmotion.core.executor import Workers
+from cellmotion.core.executor import Workers, as_executor
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import norms
+from cellmotion.inference.view import View
 from cellmotion.models.base import Dynamics, Ranges, Scales
 from cellmotion.models.simulation import Setup
 from cellmotion.motion.collective import mean_spacing
 from cellmotion.motion.kinematics import steps
+
+_WORTH_THREADS = 150  # agents
 
 
 def scales_of(tracks: Tracks) -> Scales:
@@ -34,6 +37,10 @@ class FitProblem:
     setup: Setup
     seed: int
     workers: Workers
+    view: View
+    noise: float | None
+    """None if it is fitted along, as is the exposure."""
+    exposure: float | None
     deadline: float = np.inf
     """By the wall clock, which a cluster's machines share."""
 
@@ -49,9 +56,18 @@ class FitProblem:
     def at(self, values: np.ndarray) -> Dynamics:
         return self.model.model_copy(update=dict(zip(self.free, map(float, values), strict=False)))
 
+    def without_optics(self, samples: np.ndarray) -> np.ndarray:
+        """As draws for a check, from a method that fits neither noise nor exposure."""
+        return np.c_[samples, np.tile([self.noise or 0.0, self.exposure or 0.0], (len(samples), 1))]
+
     def rng(self, *purpose: int) -> np.random.Generator:
         """A generator of its own for each simulation, so that the number of workers changes nothing."""
         return np.random.default_rng([self.seed, *purpose])
+
+    @property
+    def simulators(self) -> Workers:
+        """Small simulations spend their time in Python, where threads only get in each other's way."""
+        return 1 if self.setup.agents < _WORTH_THREADS and as_executor(self.workers) is None else self.workers
 
     @property
     def out_of_time(self) -> bool:
@@ -60,11 +76,17 @@ class FitProblem:
 
 @dataclass(frozen=True)
 class Estimate:
-    """What a method found. `samples` has a column for each free parameter, and perhaps one for the noise."""
+    """What a method found, with a column for each free parameter."""
 
     best: np.ndarray
     samples: np.ndarray
-    simulations: int
+    simulations: int = 0
     failures: int = 0
     finished: bool = True
     details: dict[str, Any] = field(default_factory=dict)
+    draws: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    """Values from which to simulate for a check, followed by their noise and exposure."""
+    is_logarithmic: bool = False
+    """Whether the ranges were searched by ratios."""
+    unresolved: tuple[str, ...] = ()
+    """Parameters that are not determined, however narrow their intervals."""

@@ -13,20 +13,20 @@ FOLDS = 4
 _HIDDEN = (96, 48)
 _BATCH = 32
 _FIRST_RATE, _LAST_RATE = 1e-2, 1e-4
-_EPOCHS, _FEWEST_STEPS = 100, 4000
+_EPOCHS = 100
 _PRIOR = 100.0  # the decay of the weights, times the number of rows: a small bank needs more
 
 
 class FoldNetworks:
     """Network k never sees the rows k, k + FOLDS, and so on. They have ReLUs, and learn by Adam on squared error."""
 
-    def __init__(self, inputs: np.ndarray, outputs: np.ndarray) -> None:
+    def __init__(self, inputs: np.ndarray, outputs: np.ndarray, fewest_steps: int) -> None:
         self._shapes = [(a + 1, b) for a, b in pairwise([inputs.shape[1], *_HIDDEN, outputs.shape[1]])]
         rng = np.random.default_rng(0)
         parts = [rng.uniform(-1, 1, FOLDS * a * b) * np.sqrt(6 / (a + b)) for a, b in self._shapes]
         self._parameters = np.concatenate(parts).astype(np.float32)
         self._layers = self._views(self._parameters)
-        self._train(inputs.astype(np.float32), outputs.astype(np.float32), rng)
+        self._train(inputs.astype(np.float32), outputs.astype(np.float32), fewest_steps, rng)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         """[fold, row, output]"""
@@ -45,12 +45,12 @@ class FoldNetworks:
             values.append(sums if layer is self._layers[-1] else np.maximum(sums, 0, out=sums))
         return values
 
-    def _train(self, inputs: np.ndarray, outputs: np.ndarray, rng: np.random.Generator) -> None:
+    def _train(self, inputs: np.ndarray, outputs: np.ndarray, fewest_steps: int, rng: np.random.Generator) -> None:
         gradient, mean, square = np.zeros((3, len(self._parameters)), np.float32)
         slopes, step = self._views(gradient), 0
         own = [np.flatnonzero(np.arange(len(inputs)) % FOLDS != fold) for fold in range(FOLDS)]
         batches = -(-max(map(len, own)) // _BATCH)
-        for rate in np.geomspace(_FIRST_RATE, _LAST_RATE, max(_EPOCHS, _FEWEST_STEPS // batches)):
+        for rate in np.geomspace(_FIRST_RATE, _LAST_RATE, max(_EPOCHS, fewest_steps // batches)):
             order = np.array([np.resize(rng.permutation(rows), batches * _BATCH) for rows in own])
             for rows in np.split(order, batches, axis=1):
                 *values, predicted = self._activations(inputs[rows])

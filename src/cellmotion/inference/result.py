@@ -17,7 +17,10 @@ from cellmotion.models.base import Dynamics, Ranges
 if TYPE_CHECKING:
     import pandas as pd
 
-_UNDETERMINED = 0.6  # of the range: an interval this wide has learned next to nothing
+UNDETERMINED = "not determined"
+_INTERVAL = [0.025, 0.975]
+_TOO_WIDE, _TOO_WIDE_A_RATIO = 0.6, 10  # of the range, and of an interval's ends: it has learned next to nothing
+_AT_A_BOUND = 0.015  # of the range
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,42 +42,42 @@ class Fit(Displayed):
     finished: bool
     check: Check | None
     details: dict[str, Any]
+    derived: dict[str, tuple[float, float, float]]
+    """What follows from the parameters, such as D of `persistent`: the estimate and its interval."""
 
     @classmethod
     def of(cls, problem: FitProblem, method: str, found: Estimate, check: Check | None) -> Fit:
-        names, (low, high) = list(problem.free), problem.box
-        samples = found.samples[:, : len(names)]
-        ends = np.quantile(samples, [0.025, 0.975], axis=0) if len(samples) > 1 else np.full((2, len(names)), np.nan)
-        at_bound = np.minimum(found.best - low, high - found.best) < 0.015 * (high - low)
-        status = np.where(
-            ends[1] - ends[0] > _UNDETERMINED * (high - low),
-            "not determined",
-            np.where(at_bound, "at a bound", "determined"),
-        )
-        for name, word in zip(names, status, strict=True):
-            if word == "not determined":
-                notify(f"{name} is not determined by these data: its interval spans most of its range.")
+        names, ends = list(problem.free), np.quantile(found.samples, _INTERVAL, axis=0)
+        status = dict(zip(names, _status(found, ends, problem.box), strict=True))
+        for name, word in status.items():
+            if word == UNDETERMINED:
+                notify(f"{name} is not determined by these data: its interval spans much of its range.")
             elif word == "at a bound":
                 notify(f"{name} lies at a bound of its range. Widen the range if it can go further.")
+        status |= dict.fromkeys(found.unresolved, UNDETERMINED)
         if found.failures:
-            notify(f"{found.failures} of {found.simulations} simulations blew up and were left out.")
+            notify(f"{found.failures} of {found.simulations + found.failures} simulations blew up and were left out.")
         if not found.finished:
             notify("The fit stopped on its budget before it was done. Raise `seconds`, `iterations` or `tolerance`.")
         if check is not None and not check.fits:
-            notify(f"The model {problem.model.name} does not reproduce these data, above all their {check.worst}.")
+            notify(f"{problem.model.name}: {check.verdict}")
+        details = {"view": problem.view, **found.details}
+        if method in ("likelihood", "simulation"):
+            details["localisation_noise"] = float(np.median(found.draws[:, -2]))
         return cls(
             model=problem.at(found.best),
             method=method,
             free=problem.free,
             estimate=dict(zip(names, found.best.tolist(), strict=True)),
             interval=dict(zip(names, map(tuple, ends.T.tolist()), strict=True)),
-            status=dict(zip(names, status.tolist(), strict=True)),
-            samples=dict(zip(names, samples.T, strict=True)),
+            status=status,
+            samples=dict(zip(names, found.samples.T, strict=True)),
             simulations=found.simulations,
             failures=found.failures,
             finished=found.finished,
             check=check,
-            details=found.details,
+            details=details,
+            derived=_derived(problem, found.samples),
         )
 
     def _headline(self) -> str:
@@ -86,13 +89,25 @@ class Fit(Displayed):
         return pd.DataFrame(map(readable_row, self.rows()))
 
     def rows(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "parameter": name,
-                "estimate": value,
-                "low": self.interval[name][0],
-                "high": self.interval[name][1],
-                "status": self.status[name],
-            }
-            for name, value in self.estimate.items()
-        ]
+        """Each parameter, and then what follows from them."""
+        rows = [(name, value, *self.interval[name], self.status[name]) for name, value in self.estimate.items()]
+        for name, (value, low, high) in self.derived.items():
+            rows.append((name, value, low, high, "derived" if high <= _TOO_WIDE_A_RATIO * low else UNDETERMINED))
+        return [dict(zip(("parameter", "estimate", "low", "high", "status"), row, strict=True)) for row in rows]
+
+
+def _status(found: Estimate, ends: np.ndarray, box: np.ndarray) -> list[str]:
+    best, too_wide = found.best, _TOO_WIDE * np.ptp(box, axis=0)
+    if found.is_logarithmic:
+        best, ends, box = np.log(best), np.log(ends), np.log(np.where(box > 0, box, ends[0] / _TOO_WIDE_A_RATIO))
+        too_wide = np.minimum(_TOO_WIDE * np.ptp(box, axis=0), np.log(_TOO_WIDE_A_RATIO))
+    at_bound = np.minimum(best - box[0], box[1] - best) < _AT_A_BOUND * np.ptp(box, axis=0)
+    words = np.where(ends[1] - ends[0] > too_wide, UNDETERMINED, np.where(at_bound, "at a bound", "determined"))
+    return list(map(str, words))
+
+
+def _derived(problem: FitProblem, samples: np.ndarray) -> dict[str, tuple[float, float, float]]:
+    """The formulas take all samples at once, as arrays."""
+    model = problem.model.model_copy(update=dict(zip(problem.free, samples.T, strict=True)))
+    quantiles = {name: np.quantile(v, [0.5, *_INTERVAL]) for name, v in model.derived(problem.tracks.ndim).items()}
+    return {name: (float(middle), float(low), float(high)) for name, (middle, low, high) in quantiles.items()}

@@ -7,8 +7,9 @@ import numpy as np
 
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import cross, directions, dots, norms
-from cellmotion.inference.pair_summaries import pair_summaries
-from cellmotion.models.world import World
+from cellmotion.inference.measures import of_cells
+from cellmotion.inference.pair_summaries import following, pair_summaries
+from cellmotion.models.simulation import Setup
 from cellmotion.topology.clouds import Clouds
 from cellmotion.topology.crocker import compute_crocker
 
@@ -24,12 +25,8 @@ class ObservedPositions:
     size: np.ndarray
 
     @classmethod
-    def of(cls, position: np.ndarray, world: World, spacing: float) -> ObservedPositions:
-        """Cells beyond the box are out of view."""
-        position, size = (position - world.bounds[0]) / spacing, world.size / spacing
-        for axis, side in zip(np.moveaxis(position, 2, 0), size, strict=True):
-            position[(axis < -0.1) | (axis > side + 0.1)] = np.nan
-        return cls(position, size)
+    def of(cls, position: np.ndarray, setup: Setup) -> ObservedPositions:
+        return cls((position - setup.world.bounds[0]) / setup.spacing, setup.world.size / setup.spacing)
 
     def clouds(self, count: int) -> list[np.ndarray]:
         frames = self.position[np.linspace(0, len(self.position) - 1, count + 1)[1:].astype(int)]
@@ -38,8 +35,10 @@ class ObservedPositions:
 
 def laid_out(tracks: Tracks, frames: int) -> np.ndarray:
     """Positions by frame and track."""
-    age, position = tracks.frame - tracks.frame.min(), np.full((frames, len(tracks.ids), tracks.ndim), np.nan)
-    position[age[age < frames], tracks.index[age < frames]] = tracks.position[age < frames]
+    age = tracks.frame - tracks.frame.min()
+    ids, column = np.unique(tracks.index[age < frames], return_inverse=True)
+    position = np.full((frames, len(ids), tracks.ndim), np.nan)
+    position[age[age < frames], column] = tracks.position[age < frames]
     return position
 
 
@@ -58,23 +57,19 @@ def _spread(values: np.ndarray) -> np.ndarray:
     )
 
 
-def _motion(seen: ObservedPositions) -> dict[str, np.ndarray]:
+def _motion(seen: ObservedPositions) -> np.ndarray:
+    """Speeds, accelerations, persistence and drift."""
     x = seen.position
     step = np.diff(x, axis=0)
     squared, turn = dots(step, step), np.diff(step, axis=0)
     usual, drift = _mean(squared) + 1e-12, np.array([_mean(step[..., k]) for k in range(x.shape[2])])
     jolt, kick = norms(turn), directions(turn)
-    return {
-        "speeds": np.r_[
-            _spread(np.sqrt(squared)), np.log([_mean(part) + 1e-12 for part in np.array_split(squared, 3)])
-        ],
-        "accelerations": np.r_[_spread(jolt), _mean(dots(kick[1:], kick[:-1]))],
-        "persistence": np.array([_mean(dots(step[lag:], step[:-lag])) / usual for lag in _LAGS]),
-        "drift": drift / np.sqrt(usual),
-    }
+    speeds = np.r_[_spread(np.sqrt(squared)), np.log([_mean(part) + 1e-12 for part in np.array_split(squared, 3)])]
+    persistence = np.array([_mean(dots(step[lag:], step[:-lag])) / usual for lag in _LAGS])
+    return np.r_[speeds, _spread(jolt), _mean(dots(kick[1:], kick[:-1])), persistence, drift / np.sqrt(usual)]
 
 
-def _order(seen: ObservedPositions) -> dict[str, np.ndarray]:
+def _order(seen: ObservedPositions) -> np.ndarray:
     """Polarisation and angular momentum, each as the mean of three frames early and three late."""
     frames = np.linspace(0, len(seen.position) - 2, 7).astype(int)[1:]
     step = seen.position[frames + 1] - seen.position[frames]
@@ -84,28 +79,32 @@ def _order(seen: ObservedPositions) -> dict[str, np.ndarray]:
     pace = norms(v)
     polarisation = norms(v.sum(axis=1)) / (pace.sum(axis=1) + 1e-12)
     spin = norms(cross(arm, v).sum(axis=1)) / (dots(norms(arm), pace) + 1e-12)
-    return {"order": np.column_stack([polarisation, spin]).reshape(2, 3, 2).mean(axis=1).ravel()}
+    return np.asarray(np.column_stack([polarisation, spin]).reshape(2, 3, 2).mean(axis=1).ravel())
 
 
-def _density(seen: ObservedPositions) -> dict[str, np.ndarray]:
+def _density(seen: ObservedPositions) -> np.ndarray:
     last = seen.clouds(1)[0]
     bands = [np.histogram(axis, 6, (0, size))[0] for axis, size in zip(last.T, seen.size, strict=True)]
-    return {"density": np.concatenate(bands) / np.prod(seen.size)}
+    return np.asarray(np.concatenate(bands) / np.prod(seen.size))
 
 
-def _crocker(seen: ObservedPositions) -> dict[str, np.ndarray]:
+def _crocker(seen: ObservedPositions) -> np.ndarray:
+    """[dimension, time, scale], in four frames from early to late."""
     betti = compute_crocker(Clouds.of_arrays(seen.clouds(4)), np.geomspace(0.25, 2.2, 10)).betti
-    return {"topology": betti.mean(axis=1).ravel() / np.prod(seen.size)}
+    return np.asarray(betti / np.prod(seen.size))
 
 
-SUMMARIES: dict[str, Callable[[ObservedPositions], dict[str, np.ndarray]]] = {
+SUMMARIES: dict[str, Callable[[ObservedPositions], np.ndarray]] = {
     "motion": _motion,
+    "cells": lambda seen: of_cells(seen.position),
     "pairs": lambda seen: pair_summaries(seen.position),
+    "neighbours": lambda seen: following(seen.position),
     "order": _order,
     "density": _density,
     "crocker": _crocker,
+    "mean-crocker": lambda seen: _crocker(seen).mean(axis=1),
 }
 
 
-def summarise(seen: ObservedPositions, kinds: tuple[str, ...]) -> dict[str, np.ndarray]:
-    return {name: values for kind in kinds for name, values in SUMMARIES[kind](seen).items()}
+def summarise(seen: ObservedPositions, kinds: tuple[str, ...]) -> np.ndarray:
+    return np.concatenate([SUMMARIES[kind](seen).ravel() for kind in kinds])

@@ -5,6 +5,8 @@ from .dorsogna import DOrsogna as DOrsogna
 from .registry import register as register
 from .vicsek import Vicsek as Vicsek
 from .walks import Brownian as Brownian
+from .walks import ConfinedWalk as ConfinedWalk
 from .walks import PersistentWalk as PersistentWalk
+from .walks import RunAndTumble as RunAndTumble
 from .world import Agents as Agents
 from .world import World as World

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from cellmotion.core.kernel import kernel
 from cellmotion.core.settings import setting
-from cellmotion.core.vectors import directions, summed
+from cellmotion.core.vectors import directions
 from cellmotion.models.base import BlowUpError, Dynamics, Ranges, Scales
 from cellmotion.models.world import Agents, World
 
@@ -41,10 +42,7 @@ class CrawlingCells(Dynamics):
         kept = np.exp(-step / self.persistence)
         for _ in range(steps):
             x, before = agents.position, agents.velocity
-            a, b = world.pairs(x, self.diameter)
-            offset = world.shortest(x.take(a, 0) - x.take(b, 0))
-            push = directions(offset) - offset / self.diameter
-            contact = summed(a, b, push, -push, len(x))
+            contact = _contacts(x, *world.pairs(x, self.diameter), world.period, self.diameter)
             after = (
                 kept * before
                 + np.sqrt(1 - kept**2) * self.velocities(x.shape, rng)
@@ -62,6 +60,11 @@ class CrawlingCells(Dynamics):
         born = world.confine(agents.position[heir_of] + side[:, None] * apart[heir_of], agents.velocity[heir_of])
         return Agents(born.position, born.velocity, heir_of)
 
+    def settled(self, agents: Agents, world: World, interval: float, rng: np.random.Generator) -> Agents:
+        if self.division:  # the number of cells is that of the data's first frame
+            return self.replace(division=0).settled(agents, world, interval, rng)
+        return super().settled(agents, world, interval, rng)
+
     def ranges(self, scales: Scales) -> Ranges:
         return {
             "speed": (0.3 * scales.speed, 2 * scales.speed),
@@ -70,3 +73,21 @@ class CrawlingCells(Dynamics):
             "repulsion": (0, 4 * scales.speed),
             "inhibition": (0, 1 / scales.interval),
         }
+
+
+@kernel(fastmath=True)
+def _contacts(x: np.ndarray, first: np.ndarray, second: np.ndarray, period: np.ndarray, diameter: float) -> np.ndarray:
+    """Σ o n for each cell."""
+    contact, offset = np.zeros(x.shape), np.empty(x.shape[1])
+    for pair in range(len(first)):
+        a, b, squared = first[pair], second[pair], 1e-300
+        for k in range(x.shape[1]):
+            offset[k] = x[a, k] - x[b, k]
+            if period[k] > 0:
+                offset[k] -= period[k] * np.rint(offset[k] / period[k])
+            squared += offset[k] ** 2
+        push = 1 / np.sqrt(squared) - 1 / diameter
+        for k in range(x.shape[1]):
+            contact[a, k] += push * offset[k]
+            contact[b, k] -= push * offset[k]
+    return contact

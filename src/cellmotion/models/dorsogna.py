@@ -40,7 +40,7 @@ class DimensionalDOrsogna(Dynamics):
         return {name: (getattr(self, name) / 4, getattr(self, name) * 4) for name in ("alpha", "C_r", "C_a", "sigma")}
 
     def advance(self, agents: Agents, world: World, duration: float, rng: np.random.Generator | None) -> Agents:
-        cutoff, table = force_table(self.C_r / self.m, self.l_r, self.C_a / self.m, self.l_a)
+        cutoff, table = force_table(self.C_r / self.m, self.l_r, self.C_a / self.m, self.l_a, world.weakest_force)
         cruise = np.sqrt(self.alpha / self.beta) if self.beta else 0.0
         rate = max(
             (np.sqrt(c / self.m) + 0.5 * cruise) / reach * (c > 0)

@@ -1,7 +1,7 @@
 """Self-propelled agents in a Morse potential: the table of its force, and the integrator.
 
 It is Strang splitting: Verlet steps for the forces, and the exact solution for propulsion, which is therefore never
-unstable. A pair is left out only where its force is under `TOLERANCE` times that of the longer-ranged part at contact.
+unstable. A pair is left out only where its force is under `weakest` times that of the longer-ranged part at contact.
 """
 
 import functools
@@ -10,16 +10,17 @@ import numpy as np
 
 from cellmotion.core.kernel import kernel
 
-TOLERANCE = 2e-5
 SKIN = 0.2  # of the cutoff
 _TABLE = 8192
 
 
 @functools.lru_cache(maxsize=64)
-def force_table(repulsion: float, near: float, attraction: float, far: float) -> tuple[float, np.ndarray]:
+def force_table(
+    repulsion: float, near: float, attraction: float, far: float, weakest: float
+) -> tuple[float, np.ndarray]:
     """The cutoff, and the outward force at evenly spaced distances up to it."""
     parts = [(strength / reach, reach) for strength, reach in ((repulsion, near), (attraction, far)) if strength]
-    least = TOLERANCE * max(parts, key=lambda part: part[1])[0] if parts else 0
+    least = weakest * max(parts, key=lambda part: part[1])[0] if parts else 0
     cutoff = max((reach * np.log(max(force / least, 2)) for force, reach in parts), default=1e-9 * near)
     r = np.arange(_TABLE + 2) * (cutoff / _TABLE)
     table = repulsion / near * np.exp(-r / near) - attraction / far * np.exp(-r / far)

@@ -11,7 +11,7 @@ from cellmotion.core.paths import FileOrObject
 from cellmotion.core.settings import Accepts, Settings, setting
 from cellmotion.core.tracks import Tracks
 from cellmotion.models.simulation import Setup, agents_in
-from cellmotion.models.world import World
+from cellmotion.models.world import REFLECT, World
 
 MOST_ROWS = 200_000_000
 
@@ -20,8 +20,10 @@ class BoxSettings(Settings):
     box: Numbers | None = setting(
         None, "Its size as Y,X or Z,Y,X, or its ends as Y0,Y1,X0,X1. Default: the data's, or 100,100."
     )
-    walls: Names = setting(
-        ("reflect",), "reflect, open or periodic: one for all, for each axis, or for each of Y0,Y1,X0,X1."
+    walls: Names | None = setting(
+        None,
+        "reflect, open or periodic: one for all, for each axis, or for each of Y0,Y1,X0,X1. "
+        "Default: reflect; in a fit, as the tracks show.",
     )
 
     def world(self, tracks: Tracks | None) -> World:
@@ -32,7 +34,7 @@ class BoxSettings(Settings):
         bounds = tracks.bounds if tracks is not None and self.box is None else bounds
         if (bounds[1] <= bounds[0]).any() or (tracks is not None and tracks.ndim != bounds.shape[1]):
             raise InputError("`box` must have some room along each of the data's axes.")
-        return World.of(bounds, self.walls)
+        return World.of(bounds, self.walls or (REFLECT,))
 
 
 class SimulationSettings(BoxSettings):

@@ -8,7 +8,7 @@ from cellmotion.models.cells import CrawlingCells
 from cellmotion.models.custom import from_function
 from cellmotion.models.dorsogna import DimensionalDOrsogna, DOrsogna
 from cellmotion.models.vicsek import Vicsek
-from cellmotion.models.walks import Brownian, PersistentWalk
+from cellmotion.models.walks import Brownian, ConfinedWalk, PersistentWalk, RunAndTumble
 
 MODELS: Registry[Dynamics] = Registry(
     "model",
@@ -19,6 +19,8 @@ MODELS: Registry[Dynamics] = Registry(
     Vicsek,
     Brownian,
     PersistentWalk,
+    RunAndTumble,
+    ConfinedWalk,
     CrawlingCells,
 )
 

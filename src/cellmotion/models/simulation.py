@@ -8,6 +8,7 @@ from cellmotion.core.calibration import Calibration
 from cellmotion.core.lineage import tracks_from_links
 from cellmotion.core.rows import Rows
 from cellmotion.core.tracks import Tracks
+from cellmotion.core.vectors import dots
 from cellmotion.models.base import BlowUpError, Dynamics
 from cellmotion.models.world import Agents, World
 from cellmotion.motion.kinematics import stated_velocities
@@ -27,6 +28,10 @@ class Setup:
     calibration: Calibration = field(default_factory=Calibration)
     times: tuple[float, ...] | None = None
     """Of each frame, where they are not `interval` apart."""
+    speed: float | None = None
+    """That of a start at random, for a model that has none of its own."""
+    settles: bool = False
+    """Whether a start at random is run into its steady state before the first frame."""
 
     def duration(self, frame: int) -> float:
         """The time from that frame to the next."""
@@ -40,17 +45,24 @@ class Setup:
 
     def run(self, model: Dynamics, rng: np.random.Generator) -> list[Agents]:
         """The agents in each frame. Raises `BlowUpError`."""
-        shape = (self.agents, len(self.world.size))
-        history = [
-            self.start
-            or Agents(rng.uniform(self.world.bounds[0], self.world.bounds[1], shape), model.velocities(shape, rng))
-        ]
         with np.errstate(all="ignore"):
+            history = [self.start or self._at_random(model, rng)]
             for frame in range(self.first_frame, self.first_frame + self.frames - 1):
                 history.append(model.advance(history[-1], self.world, self.duration(frame), rng))
                 if not abs(history[-1].position.sum()) + abs(history[-1].velocity.sum()) < 1e150:
                     raise BlowUpError("the positions or speeds grew without bound")
         return history
+
+    def _at_random(self, model: Dynamics, rng: np.random.Generator) -> Agents:
+        shape = (self.agents, len(self.world.size))
+        position, velocity = (
+            rng.uniform(self.world.bounds[0], self.world.bounds[1], shape),
+            model.velocities(shape, rng),
+        )
+        if self.speed is not None and not model.has_own_speed:
+            velocity *= self.speed / np.sqrt(np.mean(dots(velocity, velocity)))
+        agents = Agents(position, velocity)
+        return replace(model.settled(agents, self.world, self.interval, rng), heir_of=None) if self.settles else agents
 
     def tracks(self, model: Dynamics, rng: np.random.Generator) -> Tracks:
         """An agent that passes through a periodic wall comes back as a new track, as a microscope would see it."""
@@ -75,6 +87,9 @@ class Setup:
             origin=low if any(low) else None,
         )
         measured = {f"v{axis}": v for axis, v in zip("zyx"[-len(low) :], velocity.T, strict=True)}
+        if (last := history[-1].state) is not None and last.ndim == 1 and counts[0] == counts[-1]:
+            # A state is first known after one step, which stands for the first frame too.
+            measured["state"] = np.concatenate([(history[1] if a.state is None else a).state for a in history])
         frame = np.repeat(self.first_frame + np.arange(self.frames), counts)
         time = None if self.times is None else np.array(self.times)[frame - self.first_frame]
         return tracks_from_links(

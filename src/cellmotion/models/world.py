@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from cellmotion.core.errors import InputError
-from cellmotion.core.neighbours import pairs_within
+from cellmotion.core.neighbours import pairs_within, periodic_pairs
 
-REFLECT, PERIODIC = "reflect", "periodic"
-WALLS = REFLECT, "open", PERIODIC
+REFLECT, OPEN, PERIODIC = WALLS = "reflect", "open", "periodic"
 
 
 @dataclass(frozen=True)
@@ -18,6 +17,8 @@ class Agents:
     velocity: np.ndarray
     heir_of: np.ndarray | None = None
     """If any divided in the last frame: for each agent, the one that it was or came from."""
+    state: np.ndarray | None = None
+    """Whatever else a model keeps from frame to frame, with a row for each agent. None at the start."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class World:
     """The low and the high corner."""
     walls: np.ndarray
     """The kind of the wall at each entry of `bounds`."""
+    weakest_force: float = 2e-5
+    """A model may leave out pairs whose force is under this share of that at contact."""
 
     @classmethod
     def of(cls, bounds: np.ndarray, walls: tuple[str, ...]) -> World:
@@ -52,16 +55,29 @@ class World:
         """As `bounds`, but infinite where a wall does not reflect."""
         return np.where(self.walls == REFLECT, self.bounds, [[-np.inf], [np.inf]])
 
+    @cached_property
+    def reflects(self) -> bool:
+        return bool((self.walls == REFLECT).any())
+
     def wrapped(self, position: np.ndarray) -> np.ndarray:
         if not self.period.any():
             return position
         return np.asarray(position - self.period * np.floor((position - self.bounds[0]) / self.size))
+
+    def holds(self, position: np.ndarray, slack: float = 0.0) -> np.ndarray:
+        """Whether each lies in the box, or at most `slack` beyond it."""
+        inside = np.ones(position.shape[:-1], bool)
+        for axis, (low, high) in enumerate(self.bounds.T):
+            inside &= (position[..., axis] >= low - slack) & (position[..., axis] <= high + slack)
+        return inside
 
     def shortest(self, offsets: np.ndarray) -> np.ndarray:
         return np.asarray(offsets - self.period * np.rint(offsets / self.size)) if self.period.any() else offsets
 
     def confine(self, position: np.ndarray, velocity: np.ndarray) -> Agents:
         """An agent beyond a reflecting wall is mirrored back, and its velocity is pointed inward."""
+        if not self.reflects:
+            return Agents(position, velocity)
         low, high = self.mirrors
         velocity = np.where(position < low, np.abs(velocity), np.where(position > high, -np.abs(velocity), velocity))
         return Agents(np.clip(2 * np.clip(position, low, high) - position, low, high), velocity)
@@ -70,8 +86,4 @@ class World:
         """Every two agents within `reach`, also through periodic walls."""
         if not self.period.any():
             return pairs_within(position, None, reach)[:2]
-        from scipy.spatial import KDTree
-
-        inside = np.where(self.period > 0, (position - self.bounds[0]) % self.size % self.size, position)
-        first, second = KDTree(inside, boxsize=self.period).query_pairs(reach, output_type="ndarray").astype(np.int32).T
-        return np.ascontiguousarray(first), np.ascontiguousarray(second)
+        return periodic_pairs(position, self.period, reach)

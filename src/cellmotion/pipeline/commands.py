@@ -15,7 +15,9 @@ COMMANDS = {
     "compare": "Test whether conditions differ, by replicate.",
     "classify": "Tell conditions apart by their tracks.",
     "crocker": "Plot the topology of a population through time.",
+    "states": "Find whether cells differ from each other, or switch between states.",
+    "interactions": "Measure forces and alignment between cells, without a model.",
     "simulate": "Simulate a model of collective motion.",
-    "fit": "Fit a model to tracks, or rank several.",
+    "fit": "Fit a model to tracks or to an experiment, or rank several.",
     "synth": "Render a movie with exact truth.",
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -11,41 +12,29 @@ from cellmotion.core.errors import InputError
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import PathLike, file_names
 from cellmotion.core.notices import collect_notices, muted, notify
-from cellmotion.core.settings import group, setting
 from cellmotion.core.signatures import takes
-from cellmotion.inference.fitting import Fitter
+from cellmotion.inference.observer import Observer
 from cellmotion.inference.problem import FitProblem
 from cellmotion.inference.ranking import Ranking
-from cellmotion.inference.result import Fit
+from cellmotion.inference.scene import SIMULATED_FRAMES
 from cellmotion.io.reading import as_tracks
-from cellmotion.io.tables.options import TableSettings
 from cellmotion.io.writing import write_rows
 from cellmotion.models.base import Dynamics
-from cellmotion.models.registry import MODELS, model_class
+from cellmotion.models.registry import model_class
 from cellmotion.motion.stage import steadied
-from cellmotion.pipeline.options import CommandSettings, recorded
+from cellmotion.pipeline.fit_design import fit_design
+from cellmotion.pipeline.fit_settings import FitSettings
+from cellmotion.pipeline.options import recorded
 from cellmotion.pipeline.results import ResultsFolder
-from cellmotion.pipeline.simulate import Seed, blow_up_explained
+from cellmotion.pipeline.simulate import blow_up_explained
 from cellmotion.report.modelling import fit_page
+from cellmotion.study.design import is_design
 
 if TYPE_CHECKING:
     from cellmotion.core.aliases import SettingsLike, TracksLike
     from cellmotion.pipeline.keywords import FitKeywords
 
-_RANKING_SIMULATIONS = 800
-
-
-class FitSettings(CommandSettings):
-    """Those of `fit` and `rank_models`."""
-
-    command = "fit"
-
-    model: Any = setting(
-        "dorsogna", f"One of {', '.join(one.name for one in MODELS.built_in)}; or several, with commas, to rank them."
-    )
-    fitter: Fitter = group(Fitter)
-    seed: Seed = group(Seed)
-    reading: TableSettings = group(TableSettings)
+_RANKING_SIMULATIONS = 600
 
 
 @takes(FitSettings)
@@ -57,13 +46,13 @@ def fit(
     settings: SettingsLike = None,
     workers: Workers = None,
     **options: Unpack[FitKeywords],
-) -> Fit:
-    """Fit a model to tracks, on their true times.
+) -> Any:
+    """Fit a model to tracks on their true times, or to each condition of an experiment.
 
     Parameters
     ----------
     tracks : Tracks, DataFrame or path
-        Those of one movie.
+        Those of one movie; or a design, with the columns `file`, `condition` and `replicate`.
     model : str, Dynamics or function, optional
         A name, a model whose values stand for the parameters that are not free, or your own function.
         Default: dorsogna.
@@ -73,11 +62,13 @@ def fit(
     Returns
     -------
     Fit
-        See `.estimate`, `.interval`, `.status` and `.check`.
+        See `.estimate`, `.interval`, `.status` and `.check`. For a design, a `DesignFit` with `.conditions` and
+        `.effects`.
 
     References
     ----------
-    Jameson (2021), section 4.4, for `nelder-mead`. Fearnhead and Prangle (2012), for `simulation`.
+    Jameson (2021), sections 4.4 and 4.6.2, for `nelder-mead` and `mean-homology`.
+    Fearnhead and Prangle (2012), for `simulation`.
 
     Examples
     --------
@@ -89,6 +80,9 @@ def fit(
     if isinstance(chosen.model, Dynamics) and (fitter := chosen.fitter).free:
         kept = {name: value for name, value in chosen.model if name not in fitter.free}
         chosen = chosen.replace(fitter=fitter.replace(fixed=kept | (fitter.fixed or {})))
+    if is_design(tracks):
+        with blow_up_explained():
+            return fit_design(tracks, model_class(chosen.model), out, chosen, workers)
     return next(iter(_fit_all(tracks, [chosen.model], out, chosen, workers).fits.values()))
 
 
@@ -102,29 +96,35 @@ def rank_models(
     workers: Workers = None,
     **options: Unpack[FitKeywords],
 ) -> Ranking:
-    """Fit each model over its usual ranges, from positions alone, and rank them by how well they reproduce the data.
+    """Fit each model over its usual ranges, from positions alone, and say which the data came from.
 
     Parameters
     ----------
     tracks : Tracks, DataFrame or path
     models : sequence of str, Dynamics or functions
-        Two or more. Each gets 800 simulations, unless `simulations` is given.
+        Two or more. Each that has no likelihood gets 600 simulations, unless `simulations` is given.
     out : path, optional
         A folder for the tables, figures and report.
 
     Returns
     -------
     Ranking
-        See `.table`, `.best`, `.verdict` and `.fits`.
+        See `.table`, `.best`, `.verdict`, `.confusion` and `.fits`.
 
     Examples
     --------
     >>> rank_models(tracks, ["persistent", "vicsek", "cells"]).verdict  # doctest: +SKIP
     """
-    keywords = {"simulations": _RANKING_SIMULATIONS} | FitSettings.gather(options, settings)
+    keywords = {"simulations": _RANKING_SIMULATIONS, "most_frames": SIMULATED_FRAMES} | FitSettings.gather(
+        options, settings
+    )
     if len(models) < 2 or {"free", "fixed", "bank"} & set(keywords):
         raise InputError("Ranking takes two or more models, and no `free`, `fixed` or `bank`, which belong to one.")
-    return _fit_all(tracks, models, out, FitSettings.of(keywords | {"method": "simulation", "check": True}), workers)
+    if is_design(tracks):
+        raise InputError("Models are ranked on the tracks of one movie. Give one of the design's files, or one model.")
+    if keywords.get("method") not in (None, "simulation"):
+        raise InputError("Ranking chooses each model's method. Leave out `method`.")
+    return _fit_all(tracks, models, out, FitSettings.of(keywords | {"check": True}), workers)
 
 
 def _fit_all(
@@ -136,7 +136,9 @@ def _fit_all(
     with collect_notices() as notices, blow_up_explained():
         tracks = steadied(as_tracks(source, reading))
         if len(tracks.movie_names) > 1:
-            raise InputError("The tracks come from several movies. Fit each by itself.")
+            raise InputError("The tracks come from several movies. List them in a design, or fit each by itself.")
+        if several:  # all models must be judged on the same evidence
+            tracks = replace(tracks, measured=tracks.with_role("drift"), labels=None)
         problems = {name: fitter.problem(tracks, kind, seed, workers, suit=several) for name, kind in kinds.items()}
         folder = None if out is None else ResultsFolder("fit", out, [source])
         with muted(several):
@@ -159,10 +161,17 @@ def _write(
     estimates = [{"model": name, **row} for name, one in ranking.fits.items() for row in one.rows()]
     folder.table("estimates", pd.DataFrame(estimates))
     folder.table("ranking", ranking.table)
+    if len(ranking.confusion) > 1:
+        confusion = ranking.confusion.rename_axis(columns="taken_for").stack().rename("share").reset_index()
+        folder.table("confusion", confusion)
+    if best.check:
+        folder.table("check", best.check.table.merge(best.check.groups))
     folder.table("samples", pd.DataFrame(best.samples))
     if "runs" in best.details:
         folder.table("runs", best.details["runs"])
-    simulated = problem.setup.tracks(best.model, np.random.default_rng(problem.seed))
+    simulated = Observer.like(problem.tracks, problem.setup, problem.view).example(
+        best.model, np.random.default_rng(problem.seed)
+    )
     write_rows(simulated, folder.file("simulation.csv"))
     folder.report(fit_page(ranking, problem.tracks, simulated), notices, used)
     folder.finish(used, seed=problem.seed, parameters=dict(best.model), notices=notices)

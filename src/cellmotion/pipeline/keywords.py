@@ -268,11 +268,17 @@ class EvaluateKeywords(OfScoring, OfCalibrationSettings, OfTableSettings):
     """Those of `evaluate`."""
 
 
+class OfFitSettings(TypedDict, total=False):
+    reference: str | None
+    """For a design: the condition to compare with. Default: the control, or the first."""
+
+
 class OfBoxSettings(TypedDict, total=False):
     box: NumbersLike | None
     """Its size as Y,X or Z,Y,X, or its ends as Y0,Y1,X0,X1. Default: the data's, or 100,100."""
     walls: str | Sequence[str] | None
-    """reflect, open or periodic: one for all, for each axis, or for each of Y0,Y1,X0,X1. Default: reflect."""
+    """reflect, open or periodic: one for all, for each axis, or for each of Y0,Y1,X0,X1. Default: reflect; in a fit, as
+    the tracks show."""
 
 
 class OfFitter(TypedDict, total=False):
@@ -280,22 +286,33 @@ class OfFitter(TypedDict, total=False):
     """Parameters to fit, as alpha,C or alpha=0.01:0.9,C=1:5. Default: the model's usual ones."""
     fixed: str | Mapping[str, float] | None
     """Values of the others, as sigma=0.05."""
-    method: Literal["prediction", "simulation", "nelder-mead"] | None
-    """prediction, simulation or nelder-mead. Default: prediction where velocities were measured, else simulation."""
+    method: Literal["likelihood", "prediction", "simulation", "nelder-mead", "mean-homology"] | None
+    """likelihood, prediction, simulation, nelder-mead or mean-homology. Default: likelihood where the model has one,
+    prediction where velocities were measured, else simulation."""
     summaries: str | Sequence[str] | None
-    """Any of motion, pairs, order, density, crocker; for nelder-mead, one of crocker, density, mean-homology."""
+    """Any of motion, cells, pairs, neighbours, order, density, crocker, mean-crocker; for nelder-mead, one of crocker,
+    density, mean-homology. Default: the model's."""
+    view: Literal["window", "box", "followed"] | None
+    """What the tracks cover: a window on a larger system, a box with all of it, or cells that were followed wherever
+    they went. Default: a box if `walls` are given, else as the tracks show."""
     begin: Literal["random", "data"] | None
     """Start simulations at random, or from the data. Default: random if the cells are spread evenly."""
     noise: float | None
     """Localisation noise on each axis. Default: fitted along."""
+    exposure: float | None
+    """The exposure, as a share of the frame interval. Default: fitted along with the noise, else 0."""
     simulations: int | None
-    """Size of the bank of simulations. Default: 5000."""
+    """How many to make. Default: 1800, or 5000 with `bank`."""
+    rounds: int | None
+    """Rounds of simulations, each nearer the estimate. A `bank` has one. Default: 3."""
     bank: PathLike | None
-    """A file in which that bank is saved, and from which it is resumed and reused."""
+    """A file in which the simulations are saved, and from which they are resumed and reused."""
     most_frames: int | None
-    """Use only this many frames, from the first complete one. Default: 40."""
+    """Use only this many frames, from the first complete one. Default: 40; all for a likelihood."""
     replicates: int | None
     """For nelder-mead: how often to repeat the search. Default: 1."""
+    starts: int | None
+    """For nelder-mead: searches from the best places of a scan, besides the thesis's. Default: 4."""
     tolerance: float | None
     """For nelder-mead: stop when the simplex is this small. Default: 0.001."""
     iterations: int | None
@@ -311,12 +328,25 @@ class OfSeed(TypedDict, total=False):
     """The seed: the same one gives the same result. Default: 0."""
 
 
-class FitKeywords(OfBoxSettings, OfFitter, OfSeed, OfCalibrationSettings, OfTableSettings):
+class FitKeywords(OfFitSettings, OfBoxSettings, OfFitter, OfSeed, OfCalibrationSettings, OfTableSettings):
     """Those of `fit`."""
 
 
 class InspectKeywords(OfCalibrationSettings, OfMovieSettings):
     """Those of `inspect`."""
+
+
+class OfInteractionFinder(TypedDict, total=False):
+    reach: float | None
+    """The longest distance. Default: 2 cell spacings."""
+    distances: int | None
+    """At how many distances, in equal ratios. Default: 16."""
+    inertia: bool | None
+    """Whether a force changes a cell's velocity, or sets it. Default: true if cells keep their heading."""
+
+
+class InteractionsKeywords(OfInteractionFinder, OfSeed, OfCalibrationSettings, OfTableSettings):
+    """Those of `interactions`."""
 
 
 class OfLinkingStep(TypedDict, total=False):
@@ -510,15 +540,17 @@ class OfModels(TypedDict, total=False):
     l_a: float | None
     """(dorsogna-dimensional) Range of attraction. Default: 0.012."""
     speed: float | None
-    """(vicsek) Speed of every agent. Default: 0.55. (persistent, cells) Root mean square speed. Default: 0.55."""
+    """(vicsek) Speed of every agent. Default: 0.55. (persistent, confined, cells) Root mean square speed. Default:
+    0.55. (run-and-tumble) Speed during a run. Default: 0.55."""
     radius: float | None
-    """(vicsek) Range of alignment. Default: 5.0."""
+    """(vicsek) Range of alignment. Default: 5.0. (confined) Root mean square distance from home. Default: 3.0."""
     eta: float | None
     """(vicsek) Width of the noise on the heading, in radians. Default: 1.0."""
     D: float | None
     """(brownian) Diffusion coefficient. Default: 0.1."""
     persistence: float | None
-    """(persistent, cells) The time for which a heading lasts. Default: 5.0."""
+    """(persistent, confined, cells) The time for which a heading lasts. Default: 5.0. (run-and-tumble) The mean
+    duration of a run. Default: 5.0."""
     diameter: float | None
     """(cells) The distance at which two cells touch. Default: 3.0."""
     repulsion: float | None
@@ -535,6 +567,19 @@ class OfModels(TypedDict, total=False):
 
 class SimulateKeywords(OfBoxSettings, OfSimulationSettings, OfSeed, OfModels):
     """Those of `sensitivity`."""
+
+
+class OfStateFinder(TypedDict, total=False):
+    count: int | None
+    """The number of states or kinds. Default: chosen from the data."""
+    most_states: int | None
+    """The largest number to try. Default: 4."""
+    switching: bool | None
+    """Whether cells switch, or keep their kind. Default: chosen from the data."""
+
+
+class StatesKeywords(OfStateFinder, OfCalibrationSettings, OfTableSettings):
+    """Those of `states`."""
 
 
 class OfSynthSettings(TypedDict, total=False):

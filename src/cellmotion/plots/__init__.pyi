@@ -1,5 +1,9 @@
 from .basic import curves as curves
 from .basic import histogram as histogram
+from .behaviour import distance_plot as distance_plot
+from .behaviour import shrinkage_plot as shrinkage_plot
+from .behaviour import state_map as state_map
+from .behaviour import state_timeline as state_timeline
 from .chemotaxis import endpoint_plot as endpoint_plot
 from .chemotaxis import rose_plot as rose_plot
 from .designs import dose_plot as dose_plot
@@ -10,6 +14,7 @@ from .mistakes import errors_over_time as errors_over_time
 from .modelling import bias_plot as bias_plot
 from .modelling import check_plot as check_plot
 from .modelling import errors_plot as errors_plot
+from .modelling import parameter_plot as parameter_plot
 from .modelling import pearson_plot as pearson_plot
 from .modelling import trench_plot as trench_plot
 from .motion import displacement_histograms as displacement_histograms

@@ -24,7 +24,7 @@ def image_axes(ax: Axes, tracks: Tracks) -> None:
     ax.set_aspect("equal")
 
 
-def _some_tracks(tracks: Tracks) -> Tracks:
+def some_tracks(tracks: Tracks) -> Tracks:
     """Every nth track, where there are too many to see or to draw quickly."""
     return tracks.take(tracks.index % (len(tracks) // _MOST_STEPS + 1) == 0)
 
@@ -34,7 +34,7 @@ def track_map(tracks: Tracks, *, ax: Axes = NEW_AXES) -> Axes:
     """Paths in the field of view, coloured by time."""
     from matplotlib.collections import LineCollection
 
-    shown = _some_tracks(tracks)
+    shown = some_tracks(tracks)
     xy, (early, late) = shown.position[:, :-3:-1], shown.links
     times = shown.times[late]
     low, high = (times.min(), times.max()) if len(times) else (0, 1)

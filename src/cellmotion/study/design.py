@@ -13,7 +13,7 @@ from unicodedata import normalize
 from cellmotion.core.conditions import column_key
 from cellmotion.core.errors import InputError
 from cellmotion.core.files import PathLike, absolute, is_path
-from cellmotion.core.notices import notify
+from cellmotion.core.notices import muted, notify
 from cellmotion.io.tables.small import is_blank, read_columns
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 CALIBRATION = ("pixel_size", "length_unit", "frame_interval", "time_unit")
 OF_THE_ANALYSIS = ("gradient", "point_source", "region")
 """The settings that a row may have for itself."""
+_TABLES, _LARGEST_DESIGN = (".csv", ".tsv", ".txt", ".xlsx"), 2_000_000  # bytes
 
 
 def overriding(own: dict[str, Any]) -> dict[str, Any]:
@@ -44,6 +45,22 @@ class Entry:
 
 def own_analysis(labels: Mapping[str, str]) -> dict[str, str]:
     return {name: labels[name] for name in OF_THE_ANALYSIS if name in labels}
+
+
+def is_design(source: Any) -> bool:
+    """For a command that takes either a design or tracks."""
+    if is_path(source):
+        path = Path(source).expanduser()
+        if path.suffix.lower() not in _TABLES or not path.is_file() or path.stat().st_size > _LARGEST_DESIGN:
+            return False
+    elif not hasattr(source, "columns"):
+        return False
+    try:
+        with muted():
+            columns = set(read_columns(source if is_path(source) else source.head(0), [("file", "condition")]))
+    except InputError:
+        return False
+    return not columns & {"x", "position_x"}
 
 
 def read_design(

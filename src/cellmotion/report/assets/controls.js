@@ -99,6 +99,7 @@ async function startPlayer(data, source, area) {
   byId("slider").oninput = ({ target }) => { player.setPlaying(false); player.show(+target.value); };
   byId("tail").onchange = byId("marks").onchange = byId("ids").onchange = () => player.draw();
   byId("colour").onchange = ({ target }) => player.colourBy(target.value);
+  if (player.data.colour) player.colourBy((byId("colour").value = player.data.colour));
   byId("zoom-in").onclick = () => player.zoomBy(1.5);
   byId("zoom-out").onclick = () => player.zoomBy(1 / 1.5);
   byId("fit").onclick = () => player.zoomBy(0);

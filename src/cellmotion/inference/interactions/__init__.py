@@ -1,0 +1,1 @@
+"""How cells act on each other, measured without a model."""

@@ -1,0 +1,96 @@
+"""The steps of tracks, as a hidden Markov model reads them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cellmotion.core.clock import JITTER, usual_interval
+from cellmotion.core.errors import InputError
+from cellmotion.core.rows import run_starts
+from cellmotion.core.tracks import Tracks
+from cellmotion.core.vectors import dots
+from cellmotion.motion.kinematics import steps
+
+FEWEST_STEPS = 30
+_LAGS, _PERSISTS = 4, 0.1  # steps that foretell the next; and the weight of the last, below which they do not
+_SLIPS = 0.999  # the quantile beyond which a step is taken for a slip of the tracker
+_ON_A_GRID = 0.02  # the share of exact zeros that shows rounded positions
+_LEAST_VARIANCE = 1e-4
+
+SQUARED, PRODUCT, SQUARED_BEFORE, COUNTS, FOLLOWS, CAPPED, WITH_LAST, BOTH = range(8)
+"""The columns of `Steps.terms`."""
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Lengths are in root mean square steps. A step of another duration is scaled by the others of that duration."""
+
+    terms: np.ndarray
+    """For each step: its square; its product with the recent step, and that one's square; whether it counts; whether
+    it follows one of like duration; its square, capped for slips; and both parts of its correlation with the last."""
+    starts: np.ndarray
+    """Each track's first step, followed by their number."""
+    rows: np.ndarray
+    """The row of the tracks from which each step leaves."""
+    ndim: int
+    speed: float
+    """That of a step of length 1."""
+    interval: float
+    """The mean duration of a step."""
+    least_variance: float
+    """Rounded positions give many steps of exactly 0, onto which a state must not collapse."""
+
+    @classmethod
+    def of(cls, tracks: Tracks, is_slip: np.ndarray | None = None) -> Steps:
+        """Of observed rows. Steps that are slips of the tracker say nothing of the cell."""
+        rows, move, duration = steps(tracks)
+        if (duration <= 0).any():
+            raise InputError("Time stands still or runs backward within a track. Give `frame_interval`.")
+        velocity, usual = move / duration[:, None], usual_interval(duration) or 1.0
+        kind = np.rint(np.log(duration / usual) / (2 * np.log1p(JITTER))).astype(int)
+        kind -= kind.min(initial=0)
+        is_real = np.ones(len(rows), bool) if is_slip is None else ~is_slip
+        counts = np.bincount(kind, is_real)
+        speeds = np.sqrt(np.bincount(kind, dots(velocity, velocity) * is_real) / counts.clip(1))
+        is_known = ((counts >= FEWEST_STEPS) & (speeds > 0))[kind] & is_real
+        if not is_known.any():
+            raise InputError(f"States need {FEWEST_STEPS} steps or more, of cells that move. Give longer tracks.")
+        step = velocity / np.where(is_known, speeds[kind], np.inf)[:, None]
+        follows = (np.diff(rows, prepend=-2) == 1) & (np.diff(kind, prepend=-1) == 0) & is_known & np.roll(is_known, 1)
+        squared, last, recent = dots(step, step), np.roll(step, 1, axis=0) * follows[:, None], _recent(step, follows)
+        capped = squared.clip(max=2 * np.quantile(squared, _SLIPS, method="lower"))
+        both = (squared * follows + dots(last, last)) / 2
+        terms = np.column_stack(
+            [squared, dots(step, recent), dots(recent, recent), is_known, follows, capped, dots(step, last), both]
+        )
+        sizes = np.abs(step[is_known])
+        grid = np.quantile(sizes[sizes > 1e-9], 0.01) if np.mean(sizes <= 1e-9) > _ON_A_GRID else 0.0
+        speed, least = float(speeds[counts.argmax()]), max(grid**2 / 6, _LEAST_VARIANCE)
+        return cls(terms, run_starts(tracks.index[rows]), rows, tracks.ndim, speed, float(duration.mean()), least)
+
+    def sample(self, most: int) -> Steps:
+        """Every nth track, with about `most` steps in all."""
+        lengths, every = np.diff(self.starts), -(-len(self.rows) // most)
+        is_kept = np.arange(len(lengths)) % every == 0
+        kept = np.repeat(is_kept, lengths)
+        return replace(self, terms=self.terms[kept], rows=self.rows[kept], starts=np.r_[0, np.cumsum(lengths[is_kept])])
+
+    def by_track(self, values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, self.starts[:-1])
+
+
+def _recent(step: np.ndarray, follows: np.ndarray) -> np.ndarray:
+    """The mix of the last few steps that best foretells the next. With localisation noise, one alone does not."""
+    place = np.arange(len(step))
+    known = np.minimum(place - np.maximum.accumulate(np.where(follows, 0, place)), _LAGS)
+    earlier, recent = np.stack([np.roll(step, lag + 1, axis=0) for lag in range(_LAGS)], axis=2), np.zeros_like(step)
+    rows = np.flatnonzero(known == _LAGS)
+    # Each stretch is scaled to one size, so that fast cells and slips do not decide.
+    stretches = np.dstack([earlier[rows], step[rows]])
+    stretches = (stretches / np.sqrt((stretches**2).sum(axis=(1, 2), keepdims=True) + 1e-9)).reshape(-1, _LAGS + 1)
+    products = stretches.T @ stretches + np.eye(_LAGS + 1)
+    for count in range(1, _LAGS + 1):
+        weights = np.linalg.solve(products[:count, :count], products[:count, -1]).clip(0)
+        weights = weights / weights.sum() if weights[0] > _PERSISTS else np.eye(count)[0]
+        recent[known == count] = earlier[known == count, :, :count] @ weights
+    return recent

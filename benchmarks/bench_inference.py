@@ -2,6 +2,7 @@
 
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -145,25 +146,27 @@ def finding_states(sets=10):
         figures(f"labels, stays of {stay} frames", {"mean": np.mean(right), "least": min(right)})
 
 
-def states_speed(rounds=10):
-    """230,000 rows. Beside hmmlearn, both make the same rounds with two states of round Gaussian steps."""
+def states_speed(rounds=20):
+    """230,000 rows. Then both make the same rounds with two states of Gaussian steps (ours t, with 124 degrees)."""
     from hmmlearn.hmm import GaussianHMM
 
     tracks = cm.read_tracks(walkers.seen(walkers.switching(_generators(1)[0], 2300, 100, speeds=(0.5, 1.5))[0]))
     figure("all of `states`, one thread", seconds(lambda: cm.states(tracks, workers=1), 1), "s")
     moves = np.diff(tracks.position, axis=0)[tracks.steps]
 
+    plain = Steps.of(tracks)
+    plain.terms[:, [k for k in range(plain.terms.shape[1]) if k not in (SQUARED, COUNTS)]] = 0  # no step has a memory
+
     def ours():
-        steps = Steps.of(tracks)
-        steps.terms[:, [k for k in range(steps.terms.shape[1]) if k not in (SQUARED, COUNTS)]] = 0
-        chain = Chain(
-            "states", np.full(2, 0.5), 0.1 + 0.8 * np.eye(2), np.zeros((2, 2)), np.ones(2), np.r_[0.2, 1], 1e6
-        )
+        steps = replace(plain)
+        chain = Chain("states", np.full(2, 0.5), 0.1 + 0.8 * np.eye(2), np.zeros((2, 2)), np.ones(2), np.r_[0.2, 1], 63)
         for _ in range(rounds):
             chain = chain.improved(chain.expectations(steps), steps)
 
     def theirs():
-        peer = GaussianHMM(2, "spherical", n_iter=rounds, tol=0, params="stc", init_params="", implementation="scaling")
+        peer = GaussianHMM(
+            2, "spherical", n_iter=rounds, tol=-np.inf, params="stc", init_params="", implementation="scaling"
+        )
         peer.startprob_, peer.transmat_ = np.full(2, 0.5), 0.1 + 0.8 * np.eye(2)
         peer.means_, peer.covars_ = np.zeros((2, 2)), np.r_[0.2, 1]
         peer.fit(moves, np.diff(tracks.starts) - 1)

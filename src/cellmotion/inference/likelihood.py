@@ -40,10 +40,9 @@ def wide_ranges(model: Dynamics, scales: Scales) -> Ranges:
 
 @dataclass(frozen=True)
 class _Coordinates:
-    """From the unit cube to parameters. Unless the noise is given, a last coordinate stands for the optics.
+    """From the unit cube to parameters. Unless the noise is given, two last coordinates stand for it and the exposure.
 
-    Noise lengthens single steps and blur shortens them, so tracks show only which prevails. That coordinate runs from a
-    full exposure, through a sharp and exact one, to nothing but noise.
+    Noise lengthens single steps and blur shortens them, so neither can be left out of the other's estimate.
     """
 
     problem: FitProblem
@@ -63,10 +62,9 @@ class _Coordinates:
         noise, exposure = problem.noise, problem.exposure or 0.0
         if noise is None:
             by_blur = 1 / (3 + 6 * P / interval)  # about the share of a step's variance that a full exposure takes
-            least = -1 if problem.exposure is None else 0
-            excess = (_MOST_NOISE / by_blur + 1 - least) ** points[:, -1] - 1 + least
-            noise = self.scales.speed * interval * np.sqrt(excess.clip(0) * by_blur / (2 * ndim))
-            exposure += np.sqrt((-excess).clip(0))
+            excess = (_MOST_NOISE / by_blur + 1) ** points[:, -1] ** 2 - 1  # evenly in the noise where that is small
+            noise = self.scales.speed * interval * np.sqrt(excess * by_blur / (2 * ndim))
+            exposure = points[:, -2] if problem.exposure is None else exposure
         return np.column_stack(np.broadcast_arrays(D, P, noise, exposure))
 
 
@@ -82,7 +80,7 @@ def fit_by_likelihood(problem: FitProblem) -> Estimate:
         walks = np.array_split(coordinates.walks(points) * [1, 1, 1, shortest], threads)
         return np.concatenate(list(ordered_map(walk_filter.log_likelihoods, walks, threads)))
 
-    dimensions = len(problem.free) + (problem.noise is None)
+    dimensions = len(problem.free) + 2 * (problem.noise is None)
     points, weights, parts = importance_sample(log_likelihoods, dimensions, problem.rng(9))
     drawn = problem.rng(10).permutation(points[resampled(weights, _SAMPLES)])
     middle = np.median(drawn, axis=0)

@@ -5,21 +5,18 @@ on each axis. So a persistent cell's runs of long steps are not mistaken for a f
 has the squared scale spread[k]. The noise is Student's t, so that a lone jump or slip is no state either.
 """
 
-import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from cellmotion.core.kernel import kernel
+from cellmotion.inference.states.recursion import WEIGHT, forward_backward
 from cellmotion.inference.states.steps import (
     BOTH,
     CAPPED,
     COUNTS,
-    FOLLOWS,
-    PRODUCT,
     SQUARED,
-    SQUARED_BEFORE,
     WITH_LAST,
     Steps,
 )
@@ -29,22 +26,26 @@ Form = Literal["states", "shuffled", "kinds", "continuum"]
 equally common slices of one lognormal spread of speeds."""
 
 _PRIOR_STEPS = 2.0  # keep an empty state or switch defined
-_WEIGHT = 3  # the place of the weight in a row of sums, after the three terms of a step
-_FREEDOMS = (2.0, 2.5, 3.2, 4.0, 5.0, 7.0, 10.0, 16.0, 40.0)
-_ROUNDS_AT_ONE_FREEDOM = 4
+_POWERS = (2, 3, 4, 6, 9, 16, 63)
+_ROUNDS_AT_ONE_POWER = 4
 
 
 @dataclass(frozen=True)
 class Expectations:
+    slot: np.ndarray
     log_likelihood: float
-    probability: np.ndarray
-    """[step, state]"""
+    by_slot: np.ndarray
     first: np.ndarray
     switches: np.ndarray
     pairs: np.ndarray
     """[state before, state, sum]: of the terms and the weights of steps that follow another. Outliers count less."""
     alone: np.ndarray
     """[state, sum]: the same for the other steps."""
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        """[step, state]"""
+        return self.by_slot.take(self.slot, axis=1).T
 
     def speeds(self, steps: Steps) -> np.ndarray:
         """The root mean square step in each state."""
@@ -62,7 +63,7 @@ class Expectations:
     @property
     def damped_squares(self) -> np.ndarray:
         sums = self.pairs.sum(axis=0) + self.alone
-        return np.asarray((sums[:, SQUARED] + 1e-9) / (sums[:, _WEIGHT] + 1e-9))
+        return np.asarray((sums[:, SQUARED] + 1e-9) / (sums[:, WEIGHT] + 1e-9))
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,8 @@ class Chain:
     memory: np.ndarray
     noise: np.ndarray
     spread: np.ndarray
-    freedom: float = 7.0
+    power: int = 6
+    """(freedom + axes) / 2, by which the density falls. A whole number is far quicker to raise to."""
 
     @classmethod
     def begun(cls, form: Form, spread: np.ndarray, memory: np.ndarray | float, stay: float = 0.9) -> Chain:
@@ -92,23 +94,23 @@ class Chain:
 
     def expectations(self, steps: Steps) -> Expectations:
         arrays = (np.array(one, float) for one in (self.first, self.switch, self.memory, self.noise, self.spread))
-        return Expectations(*_forward_backward(steps.terms, steps.starts, steps.ndim, self.freedom, *arrays))
+        lanes = steps.lanes
+        sums = forward_backward(lanes.terms, lanes.width, lanes.ends, steps.ndim, self.power, *arrays)
+        return Expectations(lanes.slot, *sums)
 
     def fitted(self, steps: Steps, most_rounds: int, tolerance: float) -> tuple[Chain, Expectations]:
         """Until a few rounds add less than `tolerance` each to the log-likelihood."""
         chain, found = self, self.expectations(steps)
-        for _ in range(-(-most_rounds // _ROUNDS_AT_ONE_FREEDOM)):
+        for _ in range(-(-most_rounds // _ROUNDS_AT_ONE_POWER)):
             before = found.log_likelihood
-            for _ in range(_ROUNDS_AT_ONE_FREEDOM):
+            for _ in range(_ROUNDS_AT_ONE_POWER):
                 chain = chain.improved(found, steps)
                 found = chain.expectations(steps)
-            place = _FREEDOMS.index(chain.freedom)
-            others = [
-                replace(chain, freedom=one) for one in _FREEDOMS[max(place - 1, 0) : place + 2] if one != chain.freedom
-            ]
+            place = _POWERS.index(chain.power)
+            others = [replace(chain, power=one) for one in _POWERS[max(place - 1, 0) : place + 2] if one != chain.power]
             tried = [(chain, found), *((one, one.expectations(steps)) for one in others)]
             chain, found = max(tried, key=lambda one: one[1].log_likelihood)
-            if found.log_likelihood - before < tolerance * _ROUNDS_AT_ONE_FREEDOM:
+            if found.log_likelihood - before < tolerance * _ROUNDS_AT_ONE_POWER:
                 break
         return chain, found
 
@@ -120,7 +122,7 @@ class Chain:
         if self.form == "continuum":
             memory = np.tile(_on_a_line(own, weight.sum(axis=0)), (len(own), 1))
         alone = found.alone[:, SQUARED] + _PRIOR_STEPS * found.damped_squares
-        spread = (alone / (found.alone[:, _WEIGHT] + _PRIOR_STEPS) / steps.ndim).clip(steps.least_variance)
+        spread = (alone / (found.alone[:, WEIGHT] + _PRIOR_STEPS) / steps.ndim).clip(steps.least_variance)
         missed = (squared - 2 * memory * product + memory**2 * before).sum(axis=0) / steps.ndim
         noise = ((missed + _PRIOR_STEPS * spread) / (weight.sum(axis=0) + _PRIOR_STEPS)).clip(steps.least_variance)
         if self.form == "continuum":
@@ -132,7 +134,7 @@ class Chain:
         elif self.form == "shuffled":
             first = _shares(found.switches.sum(axis=0) + found.first + 0.01)
             switch = np.tile(first, (len(first), 1))
-        return Chain(self.form, first, switch, memory, noise, spread, self.freedom)
+        return Chain(self.form, first, switch, memory, noise, spread, self.power)
 
 
 def slices(count: int) -> np.ndarray:
@@ -149,76 +151,3 @@ def _on_a_line(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _shares(counts: np.ndarray) -> np.ndarray:
     return np.asarray(counts / counts.sum(axis=-1, keepdims=True))
-
-
-@kernel(fastmath=True)
-def _forward_backward(
-    terms: np.ndarray,
-    starts: np.ndarray,
-    ndim: int,
-    freedom: float,
-    first: np.ndarray,
-    switch: np.ndarray,
-    memory: np.ndarray,
-    noise: np.ndarray,
-    spread: np.ndarray,
-) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The forward probabilities are scaled to sum to 1 at each step, and then overwritten by the posterior ones."""
-    count, longest = len(first), 0
-    for track in range(len(starts) - 1):
-        longest = max(longest, starts[track + 1] - starts[track])
-    source, target = np.nonzero(switch)  # cells that never switch need only the diagonal
-    probability, density, scale = np.zeros((len(terms), count)), np.empty((longest, len(source))), np.empty(longest)
-    firsts, switches = np.zeros(count), np.zeros((count, count))
-    pairs, alone, later, now = np.zeros((count, count, 4)), np.zeros((count, 4)), np.empty(count), np.empty(count)
-    heights, rates, total = np.empty((2, count)), np.empty((2, count)), 0.0
-    power, damping = (freedom + ndim) / 2, np.empty_like(density)
-    peak = np.exp(math.lgamma(power) - math.lgamma(freedom / 2)) / (np.pi * freedom) ** (ndim / 2)
-    for k in range(count):
-        heights[0, k], heights[1, k] = peak * spread[k] ** (-ndim / 2), peak * noise[k] ** (-ndim / 2)
-        rates[0, k], rates[1, k] = 1 / (freedom * spread[k]), 1 / (freedom * noise[k])
-    for track in range(len(starts) - 1):
-        begin, end = starts[track], starts[track + 1]
-        for t in range(begin, end):
-            follows, summed = int(terms[t, FOLLOWS]), 0.0
-            for way in range(len(source)):
-                j, k = source[way], target[way]
-                missed = terms[t, SQUARED] + memory[j, k] * (
-                    memory[j, k] * terms[t, SQUARED_BEFORE] - 2 * terms[t, PRODUCT]
-                )
-                damping[t - begin, way] = damped = 1 / (1 + rates[follows, k] * missed)
-                density[t - begin, way] = heights[follows, k] * damped**power + 1e-150 if terms[t, COUNTS] else 1.0
-                arriving = probability[t - 1, j] * switch[j, k] if t > begin else first[k] * (j == k)
-                probability[t, k] += arriving * density[t - begin, way]
-                summed += arriving * density[t - begin, way]
-            for k in range(count):
-                probability[t, k] = probability[t, k] / summed + 1e-200  # never a slow denormal
-            scale[t - begin] = 1 / summed
-            total += np.log(summed)
-        for k in range(count):
-            later[k] = 1.0
-        for t in range(end - 1, begin - 1, -1):
-            for k in range(count):
-                now[k] = 1e-100
-            for way in range(len(source)):
-                j, k, both = source[way], target[way], density[t - begin, way]
-                ahead = later[k] * scale[t - begin]
-                arriving = probability[t - 1, j] * switch[j, k] if t > begin else first[k] * (j == k)
-                now[j] += switch[j, k] * both * ahead
-                if t > begin:
-                    switches[j, k] += arriving * both * ahead
-                weight = arriving * both * ahead * terms[t, COUNTS]
-                damped = weight * damping[t - begin, way] * (1 + ndim / freedom)
-                if terms[t, FOLLOWS]:
-                    for term in range(_WEIGHT):
-                        pairs[j, k, term] += damped * terms[t, term]
-                    pairs[j, k, _WEIGHT] += weight
-                else:
-                    alone[k, SQUARED] += damped * terms[t, SQUARED]
-                    alone[k, _WEIGHT] += weight
-            for k in range(count):
-                probability[t, k] *= later[k]
-                later[k] = now[k]
-        for k in range(count):
-            firsts[k] += probability[begin, k]
-    return total, probability, firsts, switches, pairs, alone

@@ -1,6 +1,7 @@
 """The steps of tracks, as a hidden Markov model reads them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,11 +15,25 @@ from cellmotion.motion.kinematics import steps
 FEWEST_STEPS = 30
 _LAGS, _PERSISTS = 4, 0.1  # steps that foretell the next; and the weight of the last, below which they do not
 _SLIPS = 0.999  # the quantile beyond which a step is taken for a slip of the tracker
+_LANES, _STRETCHES = 64, 20_000
 _ON_A_GRID = 0.02  # the share of exact zeros that shows rounded positions
 _LEAST_VARIANCE = 1e-4
 
 SQUARED, PRODUCT, SQUARED_BEFORE, COUNTS, FOLLOWS, CAPPED, WITH_LAST, BOTH = range(8)
 """The columns of `Steps.terms`."""
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """Tracks of like length side by side, so that the processor takes a step of many at once."""
+
+    terms: np.ndarray
+    """[term, slot]: the first five of `Steps.terms`, and whether the slot holds a step at all."""
+    width: int
+    ends: np.ndarray
+    """Of each block of `width` tracks, in which slots go by age and then by track."""
+    slot: np.ndarray
+    """Of each step."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +90,20 @@ class Steps:
         kept = np.repeat(is_kept, lengths)
         return replace(self, terms=self.terms[kept], rows=self.rows[kept], starts=np.r_[0, np.cumsum(lengths[is_kept])])
 
+    @cached_property
+    def lanes(self) -> Lanes:
+        lengths = np.diff(self.starts)
+        order = np.argsort(-lengths, kind="stable")
+        # A block is as long as its longest track, so one long track among short ones must not get many lanes.
+        width = int(np.clip(len(self.rows) // lengths.max(), 1, _LANES))
+        ends = np.r_[0, np.cumsum(lengths[order[::width]]) * width]
+        first = np.empty(len(order), int)
+        first[order] = ends[np.arange(len(order)) // width] + np.arange(len(order)) % width
+        slot = np.repeat(first - width * self.starts[:-1], lengths) + width * np.arange(len(self.rows))
+        terms = np.zeros((FOLLOWS + 2, ends[-1]))
+        terms[:-1, slot], terms[-1, slot] = self.terms[:, : FOLLOWS + 1].T, 1
+        return Lanes(terms, width, ends, slot)
+
     def by_track(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self.starts[:-1])
 
@@ -83,14 +112,14 @@ def _recent(step: np.ndarray, follows: np.ndarray) -> np.ndarray:
     """The mix of the last few steps that best foretells the next. With localisation noise, one alone does not."""
     place = np.arange(len(step))
     known = np.minimum(place - np.maximum.accumulate(np.where(follows, 0, place)), _LAGS)
-    earlier, recent = np.stack([np.roll(step, lag + 1, axis=0) for lag in range(_LAGS)], axis=2), np.zeros_like(step)
     rows = np.flatnonzero(known == _LAGS)
+    rows = rows[:: len(rows) // _STRETCHES + 1, None]
     # Each stretch is scaled to one size, so that fast cells and slips do not decide.
-    stretches = np.dstack([earlier[rows], step[rows]])
+    stretches = step[rows - np.roll(np.arange(_LAGS + 1), -1)].swapaxes(1, 2)
     stretches = (stretches / np.sqrt((stretches**2).sum(axis=(1, 2), keepdims=True) + 1e-9)).reshape(-1, _LAGS + 1)
     products = stretches.T @ stretches + np.eye(_LAGS + 1)
+    mixes = np.zeros((_LAGS + 1, _LAGS))  # for each number of steps that are known
     for count in range(1, _LAGS + 1):
         weights = np.linalg.solve(products[:count, :count], products[:count, -1]).clip(0)
-        weights = weights / weights.sum() if weights[0] > _PERSISTS else np.eye(count)[0]
-        recent[known == count] = earlier[known == count, :, :count] @ weights
-    return recent
+        mixes[count, :count] = weights / weights.sum() if weights[0] > _PERSISTS else np.eye(count)[0]
+    return np.sum([mix.take(known)[:, None] * np.roll(step, lag, axis=0) for lag, mix in enumerate(mixes.T, 1)], axis=0)

@@ -11,7 +11,7 @@ from harness import data, figure, figures, seconds, versus
 
 import cellmotion as cm
 from cellmotion.inference.states.markov import Chain
-from cellmotion.inference.states.steps import COUNTS, SQUARED, Steps
+from cellmotion.inference.states.steps import COUNTS, SQUARED, StepSeries
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import walkers
@@ -154,7 +154,7 @@ def states_speed(rounds=20):
     figure("all of `states`, one thread", seconds(lambda: cm.states(tracks, workers=1), 1), "s")
     moves = np.diff(tracks.position, axis=0)[tracks.steps]
 
-    plain = Steps.of(tracks)
+    plain = StepSeries.of(tracks)
     plain.terms[:, [k for k in range(plain.terms.shape[1]) if k not in (SQUARED, COUNTS)]] = 0  # no step has a memory
 
     def ours():

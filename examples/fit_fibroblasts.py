@@ -19,4 +19,4 @@ simulated = cm.simulate("dorsogna-dimensional", start=real, frames=120, **world)
 cm.crocker(real, np.logspace(-2, -0.8, 400), out / "crocker", other=simulated, space="both", weight=1)
 
 fit = cm.fit(real, "dorsogna-dimensional", out / "fit", simulations=400, most_frames=20, **world)
-print(*fit.rows(), f"Reproduces the data: {fit.check.fits}", sep="\n")
+print(*fit.rows(), fit.check.verdict, sep="\n")

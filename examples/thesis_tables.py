@@ -18,9 +18,12 @@ for table, sigma, sets in ("4.3", 0, singles), ("4.4", 0, pairs), ("4.5", 0.05, 
     for summary in "density", "crocker":
         for free in sets:
             runs = cm.fit(data, free=free, method="nelder-mead", summaries=summary, **options).details["runs"]
-            for simplex, own in runs.groupby("simplex"):
+            # The thesis's simplexes come first, and then the best of all starts in each replicate.
+            theirs = runs[runs["simplex"] < len(free)].groupby("simplex")
+            best = runs.loc[runs.groupby("replicate")["loss"].idxmin()]
+            for start, own in [*((f"simplex {k + 1}", own) for k, own in theirs), ("best start", best)]:
                 found = (
                     f"{n} {own[n].mean():.4f} ± {own[n].std(ddof=0):.4f} ({own[n].mean() / true[n] - 1:+.2%})"
                     for n in free
                 )
-                print(f"  {summary:<8} simplex {simplex + 1}  ", *found, sep="  ", flush=True)
+                print(f"  {summary:<8} {start:<12}", *found, sep="  ", flush=True)

@@ -37,7 +37,10 @@ def test_positions_alone_suffice_and_a_bank_is_resumed(tmp_path):
     cm.fit(data, "persistent", simulations=200, bank=tmp_path / "bank.npz", **options)
     resumed = cm.fit(data, "persistent", simulations=600, bank=tmp_path / "bank.npz", workers=2, **options)
     assert resumed.estimate == pytest.approx({"speed": 0.8, "persistence": 3}, rel=0.25)
-    assert resumed.estimate == cm.fit(data, "persistent", simulations=600, workers=1, **options).estimate
+    assert (
+        resumed.estimate
+        == cm.fit(data, "persistent", simulations=600, bank=tmp_path / "new.npz", workers=1, **options).estimate
+    )
     with pytest.raises(cm.InputError, match="another model"):
         cm.fit(data, "brownian", bank=tmp_path / "bank.npz")
 

@@ -28,7 +28,7 @@ def test_pair_summaries_equal_those_of_a_loop_over_all_pairs(ndim):
     columns = np.c_[terms[seen].reshape(-1, bins), v.ravel(), (v * (v**2).sum(axis=1, keepdims=True)).ravel()]
     law = np.linalg.solve(columns.T @ columns + 3 * np.eye(bins + 2), columns.T @ change[seen].ravel() / speed)
     expected = np.r_[np.log((sums[0] + 3) / (seen.sum() + 1)), law, (sums[1:] / (sums[0] + 3)).ravel()]
-    np.testing.assert_allclose(np.concatenate(list(pair_summaries(x).values())), expected, atol=1e-6)
+    np.testing.assert_allclose(pair_summaries(x), expected, atol=1e-6)
 
 
 def test_the_networks_learn_as_well_as_scikit_learn_s_and_never_see_their_own_fold():
@@ -40,7 +40,7 @@ def test_the_networks_learn_as_well_as_scikit_learn_s_and_never_see_their_own_fo
     theirs = peer.fit(np.delete(x, slice(0, None, FOLDS), 0), np.delete(y, slice(0, None, FOLDS), 0)).predict(x)
     spoiled = y.copy()
     spoiled[::FOLDS] = 1e3
-    ours = FoldNetworks(x, spoiled)(x)[0]
+    ours = FoldNetworks(x, spoiled, 4000)(x)[0]
     assert np.mean((ours - y)[::FOLDS] ** 2) < 1.3 * np.mean((theirs - y)[::FOLDS] ** 2) < 0.1 * y.var()
 
 

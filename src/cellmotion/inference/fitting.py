@@ -25,7 +25,7 @@ from cellmotion.inference.result import Fit
 from cellmotion.inference.rounds import fit_by_simulation
 from cellmotion.inference.scene import FEWEST_FRAMES, SIMULATED_FRAMES, first_frames, setup_like, usable_rows
 from cellmotion.inference.summaries import SUMMARIES
-from cellmotion.inference.thesis import MATRICES, Search
+from cellmotion.inference.thesis import MATRICES, SimplexSearch
 from cellmotion.inference.velocities import obstacle_to_prediction
 from cellmotion.inference.view import View, view_of
 from cellmotion.models.base import Dynamics, Ranges
@@ -185,7 +185,7 @@ class Fitter(BoxSettings):
         if method == "prediction":
             return fit_by_prediction(problem)
         if method == "nelder-mead":
-            search = Search(problem, (self.summaries or MATRICES)[0], self.tolerance, self.iterations)
+            search = SimplexSearch(problem, (self.summaries or MATRICES)[0], self.tolerance, self.iterations)
             return search.estimate(self.replicates, self.starts)
         simulations = self.simulations or (_IN_ROUNDS if self.bank is None else _IN_A_BANK)
         if method == "mean-homology":

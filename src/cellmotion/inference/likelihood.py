@@ -59,7 +59,7 @@ class _Coordinates:
         values = dict(problem.model) | dict(zip(problem.free, self.parameters(points).T, strict=True))
         P = values.get("persistence", _NO_PERSISTENCE * interval)
         D = values["D"] if "D" in values else values["speed"] ** 2 * P / ndim
-        noise, exposure = problem.noise, problem.exposure or 0.0
+        noise, exposure = problem.noise, np.array(problem.exposure or 0.0)
         if noise is None:
             by_blur = 1 / (3 + 6 * P / interval)  # about the share of a step's variance that a full exposure takes
             excess = (_MOST_NOISE / by_blur + 1) ** points[:, -1] ** 2 - 1  # evenly in the noise where that is small

@@ -18,6 +18,7 @@ FEWEST_FRAMES, SIMULATED_FRAMES = 4, 40
 _COMPLETE = 0.85  # of the usual number of cells in the first frames
 _CHECKED_ROWS, _CHECKED_FRAMES = 12_000, (20, 200)
 _EVEN_ENOUGH = 0.05  # with less jitter than this, data sets can share a bank of simulations
+_ENOUGH_STEPS = 10
 _SCATTERED_AT = 1e-5  # a p-value
 
 
@@ -61,8 +62,10 @@ def setup_like(tracks: Tracks, world: World, view: View, begin: Literal["random"
     if view == "window" and begin == "random":
         count = max(round(len(tracks) / len(np.unique(tracks.frame)) / (1 - gap_rate(tracks))), 1)
     times = None if tracks.clock.is_even(_EVEN_ENOUGH) else tuple(tracks.clock.at(first + np.arange(frames)).tolist())
+    early = tracks.take(tracks.frame <= first + 1)
+    speed = scales_of(early).speed if len(early.steps) >= _ENOUGH_STEPS and steps(early)[1].any() else scales.speed
     begun = start if begin == "data" else None
-    return Setup(world, count, frames, scales.interval, begun, first, tracks.calibration, times, scales.speed)
+    return Setup(world, count, frames, scales.interval, begun, first, tracks.calibration, times, speed)
 
 
 def _is_even(position: np.ndarray, bounds: np.ndarray) -> bool:

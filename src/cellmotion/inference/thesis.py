@@ -47,7 +47,7 @@ def simplexes(box: np.ndarray) -> list[np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Search:
+class SimplexSearch:
     """The loss has many false minima, so a scan of the box adds starts to the thesis's. It stays inside the box."""
 
     problem: FitProblem

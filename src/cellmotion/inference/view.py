@@ -12,7 +12,7 @@ View = Literal["window", "box", "followed"]
 
 _AT_THE_EDGE = 3.0  # root mean square steps along that axis
 _MOST_OF_A_SIDE = 0.25
-_CLEARLY_EXPECTED, _SHARE_OF_EXPECTED = 10, 0.25  # exits, for a wall to show by their absence
+_CLEARLY_EXPECTED, _SHARE_OF_EXPECTED = 20, 0.4  # exits, for a wall to show by their absence
 _OUTLINE_A_BOX = 30  # tracks
 _BEYOND_BY_CHANCE = 3  # cells for each wall
 
@@ -53,10 +53,12 @@ def gap_rate(tracks: Tracks) -> float:
 def view_of(tracks: Tracks, bounds: np.ndarray, is_stated: bool) -> View:
     """A window, unless the tracks show that no cell leaves. `is_stated` is False for bounds that the points gave."""
     lost, edge = _is_lost(tracks), at_the_edge(tracks, bounds)
-    exits = lost[edge].sum() - break_rate(tracks, bounds) * edge.sum()
-    # A step of length s along a side of length L leaves it from a share s / L of all places.
-    expected = (np.abs(steps(tracks)[1]).sum(axis=0) / (bounds[1] - bounds[0])).sum()
-    if lost.any() and (expected < _CLEARLY_EXPECTED or exits > _SHARE_OF_EXPECTED * expected):
+    by_chance = break_rate(tracks, bounds) * edge.sum()
+    most_exits = lost[edge].sum() - by_chance + 2 * np.sqrt(by_chance)
+    # How many would leave if nothing held them: each row takes the step of some other.
+    moved = tracks.position + np.random.default_rng(0).choice(steps(tracks)[1], len(tracks))
+    expected = ((moved < bounds[0]) | (moved > bounds[1])).any(axis=1).sum()
+    if lost.any() and (expected < _CLEARLY_EXPECTED or most_exits > _SHARE_OF_EXPECTED * expected):
         return "window"
     return "box" if is_stated or (len(tracks.ids) >= _OUTLINE_A_BOX and not _spreads(tracks)) else "followed"
 

@@ -13,6 +13,8 @@ from cellmotion.models.base import BlowUpError, Dynamics
 from cellmotion.models.world import Agents, World
 from cellmotion.motion.kinematics import stated_velocities
 
+_SPEED_DOUBT = 0.5  # in its logarithm: a first step tells the velocity before it only roughly
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -29,7 +31,7 @@ class Setup:
     times: tuple[float, ...] | None = None
     """Of each frame, where they are not `interval` apart."""
     speed: float | None = None
-    """That of a start at random, for a model that has none of its own."""
+    """That of the data's first steps, at which a model starts that has no speed of its own."""
     settles: bool = False
     """Whether a start at random is run into its steady state before the first frame."""
 
@@ -60,7 +62,9 @@ class Setup:
             model.velocities(shape, rng),
         )
         if self.speed is not None and not model.has_own_speed:
-            velocity *= self.speed / np.sqrt(np.mean(dots(velocity, velocity)))
+            velocity *= (
+                self.speed * np.exp(_SPEED_DOUBT * rng.uniform(-1, 1)) / np.sqrt(np.mean(dots(velocity, velocity)))
+            )
         agents = Agents(position, velocity)
         return replace(model.settled(agents, self.world, self.interval, rng), heir_of=None) if self.settles else agents
 

@@ -173,5 +173,7 @@ def _write(
         best.model, np.random.default_rng(problem.seed)
     )
     write_rows(simulated, folder.file("simulation.csv"))
-    folder.report(fit_page(ranking, problem.tracks, simulated), notices, used)
+    folder.report(
+        fit_page(ranking, problem.tracks.take(problem.tracks.frame <= simulated.frame.max()), simulated), notices, used
+    )
     folder.finish(used, seed=problem.seed, parameters=dict(best.model), notices=notices)

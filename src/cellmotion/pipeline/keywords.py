@@ -302,7 +302,7 @@ class OfFitter(TypedDict, total=False):
     exposure: float | None
     """The exposure, as a share of the frame interval. Default: fitted along with the noise, else 0."""
     simulations: int | None
-    """How many to make. Default: 1800, or 5000 with `bank`."""
+    """How many to make. Default: 1500, or 5000 with `bank`."""
     rounds: int | None
     """Rounds of simulations, each nearer the estimate. A `bank` has one. Default: 3."""
     bank: PathLike | None

@@ -48,7 +48,8 @@ def parameter_plot(result: DesignFit, parameter: str, *, ax: Axes = NEW_AXES) ->
         (key[name],) = ax.plot(
             own["condition"].map(place) + shift, own["value"], "o", color=colour, markeredgecolor=INK
         )
-    ax.errorbar(np.arange(len(means)) + 0.32, means["mean"], means["high"] - means["mean"], fmt="_", color=INK)
+    ax.vlines(beside := np.arange(len(means)) + 0.32, means["low"], means["high"], INK)
+    ax.plot(beside, means["mean"], "_", color=INK, markersize=9)
     name_ticks(ax, list(place))
     key_beside(ax, key, "replicate")
     ax.set_ylabel(parameter)

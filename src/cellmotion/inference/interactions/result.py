@@ -33,7 +33,7 @@ CURVES = ("pair_correlation", "force", "alignment")
 _SPACINGS, _OF_THE_FIELD = 2.0, 0.25  # the default reach, and the most that it may be of the field's width
 _PAIRS_AT_FIRST, _FEWEST_PAIRS, _FEWEST_REGIONS = 150, 100, 8
 _NEAREST = 0.03  # of the reach
-_FALSE_ALARMS = 0.02  # for all curves and distances together
+_STRETCHES, _FALSE_ALARMS = 4, 0.02  # tests of each curve; and the chance of a false finding in any of them
 _WELL_FIXED = 0.05  # the force's standard error over its size
 _HAS_INERTIA = 0.3  # the least correlation of steps two frames apart
 _WORDS = {
@@ -141,21 +141,31 @@ class InteractionFinder(Settings):
 @dataclass(frozen=True)
 class _Curve:
     value: np.ndarray
-    error: np.ndarray
-    freedom: int
+    without_one: np.ndarray
+    """[region that is left out, distance]"""
 
     @classmethod
     def of(cls, sums: np.ndarray, estimate: Callable[[np.ndarray], np.ndarray]) -> _Curve:
         """`sums` has a part for each region."""
-        total, count = sums.sum(axis=0), len(sums)
-        without_one = np.array([estimate(total - own) for own in sums])
-        return cls(estimate(total), np.sqrt((count - 1) * without_one.var(axis=0)), count - 1)
+        total = sums.sum(axis=0)
+        return cls(estimate(total), np.array([estimate(total - own) for own in sums]))
+
+    @property
+    def freedom(self) -> int:
+        return len(self.without_one) - 1
+
+    @property
+    def error(self) -> np.ndarray:
+        return np.asarray(np.sqrt(self.freedom * self.without_one.var(axis=0)))
 
     @property
     def band(self) -> np.ndarray:
         from scipy.special import stdtrit
 
         return np.asarray(self.value + stdtrit(self.freedom, [[0.025], [0.975]]) * self.error)
+
+    def mean_over(self, places: np.ndarray, weights: np.ndarray) -> _Curve:
+        return _Curve(self.value[places] @ weights, self.without_one[:, places] @ weights)
 
 
 def _curves(movies: list[Moments], distances: np.ndarray, has_inertia: bool, resolved: float) -> dict[str, _Curve]:
@@ -187,20 +197,22 @@ def _force(sums: np.ndarray, distances: np.ndarray, reach: float, resolved: floa
 def _findings(name: str, distances: np.ndarray, real: _Curve, control: _Curve) -> list[tuple[str, str, float, float]]:
     from scipy.special import stdtrit
 
-    limit = stdtrit(real.freedom, 1 - _FALSE_ALARMS / (2 * len(CURVES) * len(distances)))
-    # No force is known to be 0. The other curves also hold what all cells share, as their controls do.
-    t = (
-        ratio(real.value, real.error)
-        if name == "force"
-        else ratio(real.value - control.value, np.hypot(real.error, control.error))
-    )
-    sign = np.where(np.abs(t) > limit, np.sign(t), 0)
-    runs = np.split(np.arange(len(distances)), np.flatnonzero(np.diff(sign)) + 1)
-    return [
-        (name, _WORDS[name][int(sign[run[0]] < 0)], distances[run[0]], distances[run[-1]])
-        for run in runs
-        if sign[run[0]]
-    ]
+    found: list[tuple[str, str, float, float]] = []
+    doubt, last = np.hypot(real.error, control.error), ""
+    for places in np.array_split(np.arange(len(distances)), min(_STRETCHES, len(distances))):
+        places = places[doubt[places] > 0]
+        ours, theirs = (one.mean_over(places, 1 / doubt[places]) for one in (real, control))
+        # No force means a force of 0. The other curves also hold what all cells share, as their controls do.
+        excess, error = (
+            (ours.value, ours.error)
+            if name == "force"
+            else (ours.value - theirs.value, np.hypot(ours.error, theirs.error))
+        )
+        is_clear = abs(excess) > error * stdtrit(real.freedom, 1 - _FALSE_ALARMS / (2 * len(CURVES) * _STRETCHES))
+        if word := _WORDS[name][int(excess < 0)] * bool(is_clear):
+            found.append((name, word, found.pop()[2] if word == last else distances[places[0]], distances[places[-1]]))
+        last = word
+    return found
 
 
 def _step_covariances(movies: list[Moments]) -> np.ndarray:

@@ -5,27 +5,22 @@ This is empirical Bayes (Efron and Morris 1975), with the variance between cells
 
 import numpy as np
 
-from cellmotion.inference.states.steps import BOTH, CAPPED, COUNTS, FOLLOWS, WITH_LAST, Steps
+from cellmotion.inference.states.steps import BOTH, CAPPED, COUNTS, FOLLOWS, WITH_LAST, StepSeries
 
 _Z = 1.96
+_RUNS, _LONGEST = 4000, 64
 
 
-def per_cell(steps: Steps) -> dict[str, np.ndarray]:
+def per_cell(steps: StepSeries) -> dict[str, np.ndarray]:
     """For each track that has a step."""
-    from scipy.special import digamma, polygamma
-
     sums = steps.by_track(steps.terms).T
     memory = np.clip(sums[WITH_LAST].sum() / (sums[BOTH].sum() + 1e-9), -0.99, 0.99)
     count = sums[COUNTS].clip(1e-3)
-    # A mean square of correlated steps is about a gamma variable, with fewer degrees of freedom than it has terms.
-    kept = memory**2
-    excess = (1 + kept) / (1 - kept) - 2 * kept * (1 - kept**count) / (count * (1 - kept) ** 2)
-    shape = steps.ndim * count / excess.clip(1) / 2
-    mean_square = (sums[CAPPED] / count).clip(steps.least_variance)
-    speed, speed_error = shrunk((np.log(mean_square * shape) - digamma(shape)) / 2, polygamma(1, shape) / 4)
+    bias, variance = _sampling_error(count, memory, steps.decay, steps.ndim)
+    speed, speed_error = shrunk(np.log((sums[CAPPED] / count).clip(steps.least_variance)) / 2 - bias, variance)
     # Fisher's transform makes a correlation's error independent of its size.
     own = np.arctanh((sums[WITH_LAST] / (sums[BOTH] + 1e-9)).clip(-0.999, 0.999))
-    correlation, _ = shrunk(own, 1 / (steps.ndim * (1 - kept) * sums[FOLLOWS] + 1e-6))
+    correlation, _ = shrunk(own, 1 / (steps.ndim * (1 - memory**2) * sums[FOLLOWS] + 1e-6))
     return {
         "steps": np.diff(steps.starts),
         "own_speed": np.where(sums[COUNTS] > 0, steps.speed * np.sqrt(sums[CAPPED] / count), np.nan),
@@ -34,6 +29,18 @@ def per_cell(steps: Steps) -> dict[str, np.ndarray]:
         "speed_high": steps.speed * np.exp(speed + _Z * speed_error),
         "step_correlation": np.tanh(correlation),
     }
+
+
+def _sampling_error(count: np.ndarray, first: float, decay: float, ndim: int) -> tuple[np.ndarray, np.ndarray]:
+    """The bias and variance of the logarithm of a speed from so many Gaussian steps, whose correlation at lag 1 is
+    `first`. They have no closed form, and so are simulated. Beyond the longest run, both fall as one over the count."""
+    lengths = np.arange(1, _LONGEST + 1)
+    lag = np.abs(lengths[:, None] - lengths)
+    variances, axes = np.linalg.eigh(np.where(lag, first * decay ** (lag - 1).clip(0), 1))
+    runs = np.random.default_rng(0).standard_normal((_RUNS, ndim, _LONGEST)) @ (axes * np.sqrt(variances.clip(0))).T
+    speeds = np.log(np.cumsum((runs**2).mean(axis=1), axis=1) / lengths) / 2
+    bias, variance = (np.interp(count, lengths, one * lengths) / count for one in (speeds.mean(0), speeds.var(0)))
+    return np.where(count >= 1, bias, 0), variance
 
 
 def shrunk(values: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

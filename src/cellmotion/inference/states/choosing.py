@@ -10,7 +10,7 @@ import numpy as np
 
 from cellmotion.core.executor import Workers, ordered_map
 from cellmotion.inference.states.markov import Chain, Expectations, Form, slices
-from cellmotion.inference.states.steps import PRODUCT, SQUARED, SQUARED_BEFORE, Steps
+from cellmotion.inference.states.steps import PRODUCT, SQUARED, SQUARED_BEFORE, StepSeries
 
 BRIEF = "its states do not last"
 _SAMPLE = 20_000  # steps, on which candidates are compared
@@ -32,7 +32,7 @@ class Candidate:
 
 
 def candidates(
-    steps: Steps, most: int, forms: tuple[Form, ...], workers: Workers, count: int | None
+    steps: StepSeries, most: int, forms: tuple[Form, ...], workers: Workers, count: int | None
 ) -> list[Candidate]:
     """One state, and then each form with each number. With `count`, only that number."""
     sample = steps.sample(_SAMPLE)
@@ -43,7 +43,7 @@ def candidates(
     return list(ordered_map(lambda task: _candidate(sample, *task), tasks, workers))
 
 
-def slips(found: list[Candidate], steps: Steps) -> np.ndarray | None:
+def slips(found: list[Candidate], steps: StepSeries) -> np.ndarray | None:
     """The steps of a brief state of long jumps to and fro, if the likeliest candidate has one.
 
     That is how a tracker slips between cells. Left in, such steps would hide the states of the cells themselves.
@@ -57,7 +57,7 @@ def slips(found: list[Candidate], steps: Steps) -> np.ndarray | None:
     return expected.probability[:, of_slips].sum(axis=1) > 0.5 if of_slips.any() else None
 
 
-def best_of(found: list[Candidate], steps: Steps) -> tuple[Chain, Expectations]:
+def best_of(found: list[Candidate], steps: StepSeries) -> tuple[Chain, Expectations]:
     """Fitted again to all steps, with its states from slow to fast."""
     chain = min(found, key=lambda one: (bool(one.flaw), one.bic)).chain
     chain, expected = chain.fitted(steps, _ROUNDS // 5, _TOLERANCE * max(len(steps.rows) / _SAMPLE, 1))
@@ -68,7 +68,7 @@ def best_of(found: list[Candidate], steps: Steps) -> tuple[Chain, Expectations]:
     return chain, chain.expectations(steps)
 
 
-def _candidate(steps: Steps, form: Form, count: int) -> Candidate:
+def _candidate(steps: StepSeries, form: Form, count: int) -> Candidate:
     # A few rounds tell the better start: states that differ in speed, or in persistence.
     tried = [start.fitted(steps, _ROUNDS // 12, _TOLERANCE) for start in _starts(steps, form, count)]
     chain, found = max(tried, key=lambda one: one[1].log_likelihood)[0].fitted(steps, _ROUNDS, _TOLERANCE)
@@ -81,11 +81,11 @@ def _candidate(steps: Steps, form: Form, count: int) -> Candidate:
     return Candidate(chain, bic, flaw)
 
 
-def _bic(chain: Chain, found: Expectations, steps: Steps) -> float:
+def _bic(chain: Chain, found: Expectations, steps: StepSeries) -> float:
     return float(chain.parameters * np.log(len(steps.rows)) - 2 * found.log_likelihood)
 
 
-def _starts(steps: Steps, form: Form, count: int) -> list[Chain]:
+def _starts(steps: StepSeries, form: Form, count: int) -> list[Chain]:
     sums = steps.terms.sum(axis=0)
     memory, window = float(np.clip(sums[PRODUCT] / (sums[SQUARED_BEFORE] + 1e-9), -0.9, 0.9)), 5
     local = np.convolve(steps.terms[:, SQUARED], np.ones(window) / window, "same") / steps.ndim
@@ -96,7 +96,7 @@ def _starts(steps: Steps, form: Form, count: int) -> list[Chain]:
     return starts + [Chain.begun(form, np.full(count, spread.mean()), np.linspace(0, 0.9, count))] * (count > 1)
 
 
-def _flaw(chain: Chain, found: Expectations, steps: Steps) -> str:
+def _flaw(chain: Chain, found: Expectations, steps: StepSeries) -> str:
     if chain.form == "continuum":
         return "its cells hardly differ" * bool(np.std(np.log(found.speeds(steps))) < _SPREAD_OF_A_CONTINUUM)
     speed, correlation, leaving = np.log(found.speeds(steps)), found.correlations(steps), 1 - np.diag(chain.switch)

@@ -18,7 +18,7 @@ from cellmotion.inference.states.steps import (
     COUNTS,
     SQUARED,
     WITH_LAST,
-    Steps,
+    StepSeries,
 )
 
 Form = Literal["states", "shuffled", "kinds", "continuum"]
@@ -47,15 +47,15 @@ class Expectations:
         """[step, state]"""
         return self.by_slot.take(self.slot, axis=1).T
 
-    def speeds(self, steps: Steps) -> np.ndarray:
+    def speeds(self, steps: StepSeries) -> np.ndarray:
         """The root mean square step in each state."""
         return np.asarray(np.sqrt(self._ratios(steps, CAPPED, COUNTS)))
 
-    def correlations(self, steps: Steps) -> np.ndarray:
+    def correlations(self, steps: StepSeries) -> np.ndarray:
         """Of successive steps, in each state."""
         return self._ratios(steps, WITH_LAST, BOTH)
 
-    def _ratios(self, steps: Steps, top: int, bottom: int) -> np.ndarray:
+    def _ratios(self, steps: StepSeries, top: int, bottom: int) -> np.ndarray:
         return np.asarray(
             (steps.terms[:, top] @ self.probability + 1e-9) / (steps.terms[:, bottom] @ self.probability + 1e-6)
         )
@@ -92,13 +92,13 @@ class Chain:
         switching = {"states": 2 * count * (count - 1), "shuffled": count * (count - 1)}.get(self.form, 0)
         return 4 if self.form == "continuum" else 3 * count - 1 + switching
 
-    def expectations(self, steps: Steps) -> Expectations:
+    def expectations(self, steps: StepSeries) -> Expectations:
         arrays = (np.array(one, float) for one in (self.first, self.switch, self.memory, self.noise, self.spread))
         lanes = steps.lanes
         sums = forward_backward(lanes.terms, lanes.width, lanes.ends, steps.ndim, self.power, *arrays)
         return Expectations(lanes.slot, *sums)
 
-    def fitted(self, steps: Steps, most_rounds: int, tolerance: float) -> tuple[Chain, Expectations]:
+    def fitted(self, steps: StepSeries, most_rounds: int, tolerance: float) -> tuple[Chain, Expectations]:
         """Until a few rounds add less than `tolerance` each to the log-likelihood."""
         chain, found = self, self.expectations(steps)
         for _ in range(-(-most_rounds // _ROUNDS_AT_ONE_POWER)):
@@ -114,7 +114,7 @@ class Chain:
                 break
         return chain, found
 
-    def improved(self, found: Expectations, steps: Steps) -> Chain:
+    def improved(self, found: Expectations, steps: StepSeries) -> Chain:
         squared, product, before, weight = np.moveaxis(found.pairs, 2, 0)
         own = product.sum(axis=0) / (before.sum(axis=0) + 1e-9)
         prior = _PRIOR_STEPS * found.damped_squares[:, None]

@@ -17,7 +17,7 @@ from cellmotion.core.vectors import group_means
 from cellmotion.inference.states.cells import per_cell
 from cellmotion.inference.states.choosing import BRIEF, Candidate, best_of, candidates, slips
 from cellmotion.inference.states.markov import Chain, Expectations, Form
-from cellmotion.inference.states.steps import Steps
+from cellmotion.inference.states.steps import StepSeries
 from cellmotion.motion.stage import steadied
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class StateFinder(Settings):
 
         tracks = join_movies(dict(tracks.by_movie()))  # in the order that `steadied` keeps
         observed = steadied(tracks.without_measurements()).observed()
-        steps = Steps.of(observed)
+        steps = StepSeries.of(observed)
         lasting: tuple[Form, ...] = ("kinds", "continuum") * (self.switching is not True)
         forms: tuple[Form, ...] = (*lasting, "states") if self.switching is not False else lasting
         tried = candidates(steps, self.most_states, forms, workers, self.count)
@@ -99,7 +99,7 @@ class StateFinder(Settings):
                 f"{is_slip.mean():.0%} of the steps are sudden jumps to and fro, as when a tracker slips "
                 "between cells. They do not count."
             )
-            steps = Steps.of(observed, is_slip)
+            steps = StepSeries.of(observed, is_slip)
             tried = candidates(steps, self.most_states, forms, workers, None)
         if all(one.flaw for one in tried):
             notify(f"The data do not bear out {self.count} states: {min(tried, key=lambda one: one.bic).flaw}.")
@@ -108,7 +108,10 @@ class StateFinder(Settings):
         if structure == "continuum":
             chain, found = Chain.begun("kinds", np.ones(1), 0.0).fitted(steps, 5, 0.0)
         elif self.count is None and len(chain.first) == self.most_states:
-            notify(f"{self.most_states} states are the most that were tried. Raise `most_states` to try more.")
+            notify(
+                f"{self.most_states} states are the most that were tried, and may be slices of a continuum. "
+                "Raise `most_states` to try more."
+            )
         probability = _by_row(tracks, np.flatnonzero(~tracks.filled)[steps.rows], found.probability)
         state = probability.argmax(axis=1)
         if "state" in tracks.measured:
@@ -139,7 +142,7 @@ def _by_row(tracks: Tracks, rows: np.ndarray, of_steps: np.ndarray) -> np.ndarra
     return np.where(is_known[:, None], of_steps[step], of_steps.mean(axis=0))
 
 
-def _table(chain: Chain, found: Expectations, steps: Steps) -> pd.DataFrame:
+def _table(chain: Chain, found: Expectations, steps: StepSeries) -> pd.DataFrame:
     """A dwell time is the mean of a geometric distribution, so stays that a track cuts short do not bias it."""
     import pandas as pd
 
@@ -162,7 +165,7 @@ def _table(chain: Chain, found: Expectations, steps: Steps) -> pd.DataFrame:
     )
 
 
-def _per_cell(observed: Tracks, steps: Steps, found: Expectations) -> pd.DataFrame:
+def _per_cell(observed: Tracks, steps: StepSeries, found: Expectations) -> pd.DataFrame:
     import pandas as pd
 
     first, last = steps.rows[steps.starts[:-1]], steps.rows[steps.starts[1:] - 1] + 1

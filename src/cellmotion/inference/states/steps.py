@@ -20,7 +20,7 @@ _ON_A_GRID = 0.02  # the share of exact zeros that shows rounded positions
 _LEAST_VARIANCE = 1e-4
 
 SQUARED, PRODUCT, SQUARED_BEFORE, COUNTS, FOLLOWS, CAPPED, WITH_LAST, BOTH = range(8)
-"""The columns of `Steps.terms`."""
+"""The columns of `StepSeries.terms`."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Lanes:
     """Tracks of like length side by side, so that the processor takes a step of many at once."""
 
     terms: np.ndarray
-    """[term, slot]: the first five of `Steps.terms`, and whether the slot holds a step at all."""
+    """[term, slot]: the first five of `StepSeries.terms`, and whether the slot holds a step at all."""
     width: int
     ends: np.ndarray
     """Of each block of `width` tracks, in which slots go by age and then by track."""
@@ -37,12 +37,12 @@ class Lanes:
 
 
 @dataclass(frozen=True)
-class Steps:
+class StepSeries:
     """Lengths are in root mean square steps. A step of another duration is scaled by the others of that duration."""
 
     terms: np.ndarray
     """For each step: its square; its product with the recent step, and that one's square; whether it counts; whether
-    it follows one of like duration; its square, capped for slips; and both parts of its correlation with the last."""
+    it follows another; its square, capped for slips; and both parts of its correlation with the last."""
     starts: np.ndarray
     """Each track's first step, followed by their number."""
     rows: np.ndarray
@@ -54,9 +54,11 @@ class Steps:
     """The mean duration of a step."""
     least_variance: float
     """Rounded positions give many steps of exactly 0, onto which a state must not collapse."""
+    decay: float
+    """The factor by which the correlation of steps falls from one lag to the next."""
 
     @classmethod
-    def of(cls, tracks: Tracks, is_slip: np.ndarray | None = None) -> Steps:
+    def of(cls, tracks: Tracks, is_slip: np.ndarray | None = None) -> StepSeries:
         """Of observed rows. Steps that are slips of the tracker say nothing of the cell."""
         rows, move, duration = steps(tracks)
         if (duration <= 0).any():
@@ -71,19 +73,32 @@ class Steps:
         if not is_known.any():
             raise InputError(f"States need {FEWEST_STEPS} steps or more, of cells that move. Give longer tracks.")
         step = velocity / np.where(is_known, speeds[kind], np.inf)[:, None]
-        follows = (np.diff(rows, prepend=-2) == 1) & (np.diff(kind, prepend=-1) == 0) & is_known & np.roll(is_known, 1)
+        # A lone step of another duration, as over a gap, foretells the next. It is not itself like the others.
+        is_alike = np.diff(kind) == 0
+        is_counted = is_known & ((kind == counts.argmax()) | np.r_[is_alike, False] | np.r_[False, is_alike])
+        follows = (np.diff(rows, prepend=-2) == 1) & is_known & np.roll(is_known, 1)
         squared, last, recent = dots(step, step), np.roll(step, 1, axis=0) * follows[:, None], _recent(step, follows)
         capped = squared.clip(max=2 * np.quantile(squared, _SLIPS, method="lower"))
         both = (squared * follows + dots(last, last)) / 2
         terms = np.column_stack(
-            [squared, dots(step, recent), dots(recent, recent), is_known, follows, capped, dots(step, last), both]
+            [squared, dots(step, recent), dots(recent, recent), is_counted, follows, capped, dots(step, last), both]
         )
+        terms[~is_counted] = 0
         sizes = np.abs(step[is_known])
         grid = np.quantile(sizes[sizes > 1e-9], 0.01) if np.mean(sizes <= 1e-9) > _ON_A_GRID else 0.0
         speed, least = float(speeds[counts.argmax()]), max(grid**2 / 6, _LEAST_VARIANCE)
-        return cls(terms, run_starts(tracks.index[rows]), rows, tracks.ndim, speed, float(duration.mean()), least)
+        return cls(
+            terms,
+            run_starts(tracks.index[rows]),
+            rows,
+            tracks.ndim,
+            speed,
+            float(duration.mean()),
+            least,
+            _decay(step, follows),
+        )
 
-    def sample(self, most: int) -> Steps:
+    def sample(self, most: int) -> StepSeries:
         """Every nth track, with about `most` steps in all."""
         lengths, every = np.diff(self.starts), -(-len(self.rows) // most)
         is_kept = np.arange(len(lengths)) % every == 0
@@ -106,6 +121,12 @@ class Steps:
 
     def by_track(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self.starts[:-1])
+
+
+def _decay(step: np.ndarray, follows: np.ndarray) -> float:
+    rows = np.flatnonzero(follows & np.roll(follows, 1))
+    first, second = (np.vdot(step[rows], step[rows - lag]) for lag in (1, 2))
+    return float(np.clip(second / first, 0, 0.999)) if first > 0 else 0.0
 
 
 def _recent(step: np.ndarray, follows: np.ndarray) -> np.ndarray:

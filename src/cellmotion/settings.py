@@ -2,6 +2,7 @@
 
 from cellmotion.analyses.analysis import AnalysisStep
 from cellmotion.core.calibration import CalibrationSettings
+from cellmotion.core.keywords import keyword_names
 from cellmotion.detection.learning.training import Training
 from cellmotion.evaluation.scoring import Scoring
 from cellmotion.inference.fitting import Fitter
@@ -81,4 +82,5 @@ __all__ = [
     "Training",
     "TruthSettings",
     "TuneSettings",
+    "keyword_names",
 ]

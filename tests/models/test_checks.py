@@ -245,3 +245,43 @@ def test_periodic_pairs_equal_those_of_all_distances(rng, period, radius):
 def test_real_tracks_are_a_window_and_get_one_verdict(data, name):
     fits = [cm.fit(data / "studies" / name, "persistent", rng=seed, most_frames=20) for seed in range(3)]
     assert {(fit.details["view"], fit.check.fits) for fit in fits} == {("window", False)}
+
+
+def test_a_speed_is_not_given_for_walks_that_are_all_blur_or_all_straight(rng):
+    straight = walkers.seen(rng.uniform(0, 200, (100, 2)) + np.arange(30)[:, None, None] * rng.normal(size=(100, 2)))
+    fits = (
+        cm.fit(walkers.seen(walkers.brownian(rng)), "persistent", noise=0, check=False),
+        cm.fit(straight, "persistent", check=False),
+    )
+    assert [fit.status["speed"] for fit in fits] == ["not determined"] * 2
+
+
+def test_displacements_from_the_origin_say_nothing_of_neighbours(rng):
+    path = walkers.persistent(rng, 100)
+    table = walkers.seen(path - path[0])
+    assert cm.fit(table.assign(frame=table.frame + table.track % 7), "persistent").check.fits
+
+
+def test_a_bank_serves_a_window_with_a_few_more_cells(tmp_path):
+    options = {"free": {"speed": (0.5, 2)}, "box": (20, 80, 20, 80), "noise": 0.1, "simulations": 120, "check": False}
+    for cells in 400, 420:
+        rng = np.random.default_rng(cells)
+        table = walkers.seen(walkers.run_and_tumble(rng, cells, 8, 100, persistence=5), rng, 0.1, (20, 80), 100)
+        assert cm.fit(table, "run-and-tumble", bank=tmp_path / "bank.npz", **options).estimate[
+            "speed"
+        ] == pytest.approx(1, rel=0.05)
+
+
+def test_a_users_whole_number_stays_whole():
+    def stepping(x, v, dt, rng, steps=4):
+        return x + sum(1 for _ in range(steps)), v
+
+    assert np.diff(cm.simulate(stepping, agents=1, frames=2, walls="open").position[:, 0]) == pytest.approx(4)
+
+
+def test_a_traps_radius_is_found():
+    rng, place = np.random.default_rng(0), [np.random.default_rng(1).normal(0, 3 / 2**0.5, (100, 2))]
+    for _ in range(30):
+        place.append(0.7 * place[-1] + 3 * (0.51 / 2) ** 0.5 * rng.normal(size=(100, 2)))
+    fit = cm.fit(walkers.seen(place + rng.uniform(0, 200, (100, 2))), "confined", simulations=600, noise=0, check=False)
+    assert fit.interval["radius"] == pytest.approx((3, 3), rel=0.25)

@@ -45,3 +45,14 @@ def test_too_few_pairs_are_refused(rng, cli, tmp_path):
     status, _, message = cli("interactions", tmp_path / "tracks.csv", "-o", tmp_path / "out")
     assert status == 2
     assert "more cells or movies" in message
+
+
+def test_a_soft_edge_and_rounding_are_no_interactions(rng):
+    cloud, rounded = walkers.persistent(rng, 200, 60, side=100, ndim=3), np.rint(walkers.brownian(rng, 400, side=80))
+    assert [len(cm.interactions(walkers.seen(path)).findings) for path in (cloud, rounded)] == [0, 0]
+
+
+def test_displacements_from_the_origin_are_refused(rng):
+    path = walkers.persistent(rng)
+    with pytest.raises(cm.InputError, match="start at one point"):
+        cm.interactions(walkers.seen(path - path[0]))

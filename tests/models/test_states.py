@@ -98,3 +98,13 @@ def test_too_few_steps_are_refused(rng):
 def test_t_cells_differ_once_the_trackers_slips_are_left_out(data, caplog):
     assert cm.states(data / "studies/immune/TCells.csv").structure in ("kinds", "continuum")
     assert "slips" in caplog.text
+
+
+@pytest.mark.parametrize(("persistence", "noise", "grid"), [(20, 0.3, 1e-9), (5, 0.5, 1e-9), (5, 0.05, 1.7)])
+def test_noise_and_rounding_are_no_states(rng, persistence, noise, grid):
+    path = walkers.persistent(rng, 100, 60, persistence=persistence) + rng.normal(0, noise, (60, 100, 2))
+    assert cm.states(walkers.seen(grid * np.rint(path / grid))).structure == "uniform"
+
+
+def test_a_count_that_the_data_do_not_bear_out_is_said_to_be_so(rng):
+    assert "do not bear out" in cm.states(walkers.seen(walkers.persistent(rng, 1, 300)), count=2).verdict

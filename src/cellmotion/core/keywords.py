@@ -68,6 +68,11 @@ def keywords_of(kind: type[Settings], plug_ins: bool = True) -> Iterator[Keyword
             yield from (Keyword(own, its, member, choice) for own, its in member.model_fields.items())
 
 
+def keyword_names(kind: type[Settings]) -> set[str]:
+    """The keywords that these settings take, with those of every algorithm that they can hold."""
+    return {keyword.name for keyword in keywords_of(kind)}
+
+
 def from_keywords[S: Settings](kind: type[S], keywords: Mapping[str, Any]) -> S:
     """Nested settings. A keyword that is None counts as not given, and one that nothing takes is refused."""
     settings = among(kind, keywords)

@@ -13,6 +13,13 @@ def flag(keyword: str) -> str:
 def as_options(message: str) -> str:
     """The message as a user of the command line should read it.
 
+    Parameters
+    ----------
+    message : str
+        Of an `InputError`, or from the logger.
+
+    Examples
+    --------
     >>> as_options("Lower `max_distance`, or give `axes='TYX'` and `wound=False` to `cm.run`.")
     "Lower --max-distance, or give --axes TYX and --no-wound to 'cellmotion run'."
     """

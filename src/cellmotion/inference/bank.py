@@ -21,6 +21,9 @@ from cellmotion.models.base import BlowUpError
 
 _CHUNK = 20
 _SAVE_EVERY = 25  # chunks
+_PARTS = ("format", "model", "fixed values", "ranges", "box", "walls", "number of cells", "frames", "interval", "start")
+"""The first entries of a file's key."""
+_NEAR_COUNT, _NEAR_GAPS = 0.1, 0.021
 
 Simulator = Callable[[np.ndarray, np.random.Generator], np.ndarray | None]
 """The summaries of one simulation at those parameters; None if it blew up."""
@@ -111,17 +114,30 @@ class BankFile:
         view: View = self.key[-1]["view"]
         return view
 
-    @property
-    def breaks(self) -> float:
-        return float(self.key[-1]["breaks"])
+    def suited(self, observer: Observer) -> Observer:
+        """With the bank's rate of breaks, and in a window its count and gaps if they are near the data's."""
+        count, missing = self.key[_PARTS.index("number of cells")], self.key[-2]
+        is_near = (
+            abs(count / observer.setup.agents - 1) <= _NEAR_COUNT and abs(missing - observer.missing) <= _NEAR_GAPS
+        )
+        if self.view == "window" and is_near:
+            observer = replace(observer, setup=replace(observer.setup, agents=count), missing=missing)
+        return replace(observer, breaks=self.key[-1]["breaks"])
 
     def require_like(self, wanted: BankFile, path: Path) -> None:
         (least, most), (low, high) = self.bank.box[:, -1], wanted.bank.box[:, -1]
-        has_the_noise = (least, most) == (low, high) if low == high else least <= 0 and high <= most
-        is_same = to_json(self.key) == to_json(wanted.key) and np.allclose(self.probe, wanted.probe, 1e-4, 0, True)
-        if not is_same or not has_the_noise:
+        pairs = [
+            *zip(_PARTS, self.key, wanted.key, strict=False),
+            ("times", self.key[len(_PARTS) : -3], wanted.key[len(_PARTS) : -3]),
+        ]
+        pairs += zip(("summaries", "gaps", "view or exposure"), self.key[-3:], wanted.key[-3:], strict=True)
+        differ = [name for name, ours, theirs in pairs if to_json(ours) != to_json(theirs)]
+        differ += ["noise"] * (not ((least, most) == (low, high) if low == high else least <= 0 and high <= most))
+        differ = differ or ["model's code"] * (not np.allclose(self.probe, wanted.probe, 1e-4, 0, True))
+        if differ:
             raise InputError(
-                f"{path} was simulated for another model, ranges, noise or kind of data. Give a new file name."
+                f"{path} was simulated for another model or kind of data: they differ in {', '.join(differ)}. "
+                "Give the same `free` and `box` each time, or a new file name."
             )
 
     def write(self, path: Path) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 
 from cellmotion.core.calibration import Calibration
 from cellmotion.core.display import Displayed
+from cellmotion.core.errors import some
 from cellmotion.core.notices import notify
 from cellmotion.inference.result import UNDETERMINED, Fit
 
@@ -73,10 +74,11 @@ def by_replicate(movies: pd.DataFrame) -> pd.DataFrame:
     for parameter, condition in share[share > 0.5].index:
         notify(f"{parameter} is not determined in most movies of {condition}, and so has no mean there.")
     rows = []
-    for key, own in movies.groupby(["parameter", "condition", "replicate"], sort=False):
+    # One open estimate may be off by orders of magnitude, and would swamp the mean.
+    for parameter, own in movies[is_open > 0].groupby("parameter", sort=False):
+        notify(f"{parameter} is not determined in {some(own['movie'])}. The means leave it out there.")
+    for key, own in movies[is_open == 0].groupby(["parameter", "condition", "replicate"], sort=False):
         if share[key[:2]] <= 0.5:
-            # One open estimate may be off by orders of magnitude, and would swamp the mean.
-            own = own[own["status"] != UNDETERMINED] if (own["status"] != UNDETERMINED).any() else own
             weights, errors = own["steps"] / own["steps"].sum(), (own["high"] - own["low"]) / _WIDTH_IN_ERRORS
             rows.append([*key, weights @ own["estimate"], np.linalg.norm(weights * errors), len(own)])
     return pd.DataFrame(rows, columns=["parameter", "condition", "replicate", "value", "error", "movies"])

@@ -101,6 +101,8 @@ class Fitter(BoxSettings):
                 f"The model {kind.name} has no parameter '{min(unknown)}'. It has: {', '.join(kind.model_fields)}."
             )
         is_exact = self._uses_likelihood(kind())
+        if "division" not in (self.free or ()) and not (self.fixed or {}).get("division"):
+            tracks = replace(tracks, parents={})  # to a model without divisions, a mother's end is a broken track
         tracks = usable_rows(tracks, self.most_frames or (None if is_exact else SIMULATED_FRAMES))
         world, scales = self.world(tracks), scales_of(tracks)
         view = self._view(tracks, world)
@@ -150,7 +152,7 @@ class Fitter(BoxSettings):
                 model.replace(**{name: end})
             ranges[name] = (float(ends[0]), float(ends[1]))
         if not ranges:
-            raise InputError("Every parameter is fixed. Name those to fit with `free`.")
+            raise InputError(f"{model.name} has no parameter left to fit. Give it one, or fix fewer.")
         return ranges
 
     def fit(self, problem: FitProblem) -> Fit:
@@ -192,6 +194,7 @@ class Fitter(BoxSettings):
             return fit_by_mean_homology(problem, simulations, self.rounds)
         kinds = self.summaries or problem.model.summaries
         if saved := BankFile.read(self.bank):
-            observer = replace(observer, breaks=saved.breaks)
+            observer = saved.suited(observer)
+            problem = replace(problem, setup=observer.setup)
             kinds = kinds if self.summaries and "mean-crocker" not in saved.kinds else saved.kinds
         return fit_by_simulation(problem, observer, kinds, simulations, self.rounds, self.bank)

@@ -16,7 +16,7 @@ from cellmotion.motion.kinematics import steps
 
 _SAMPLES = 4000
 _NO_PERSISTENCE = 1e-6  # frame intervals
-_BRIEFEST = 0.25  # likewise
+_BRIEFEST, _LONGEST = 0.25, 1e6  # likewise
 _LOWEST = 1e-4  # of the high end of a range that starts at 0
 _MOST_NOISE = 1.5  # of the variance that would alone explain the steps
 _FEWEST_TRACKS = 8  # for their scatter, and for their extent to be an edge of the view
@@ -34,7 +34,7 @@ def wide_ranges(model: Dynamics, scales: Scales) -> Ranges:
         return {"D": (1e-5 * usual, 3 * usual)}
     return {
         "speed": (0.01 * scales.speed, 10 * scales.speed),
-        "persistence": (0.02 * scales.interval, 2000 * scales.interval),
+        "persistence": (0.02 * scales.interval, _LONGEST * scales.interval),
     }
 
 
@@ -95,11 +95,15 @@ def fit_by_likelihood(problem: FitProblem) -> Estimate:
 
 
 def _unresolved(problem: FitProblem, frames_of_persistence: np.ndarray) -> tuple[str, ...]:
-    """A heading that is lost early in a frame cannot be told from blur."""
-    is_lost = np.quantile(frames_of_persistence, 0.025) < _BRIEFEST and problem.exposure is None
-    if "persistence" not in problem.free or not is_lost or problem.noise is not None:
+    """A heading that is lost early in a frame cannot be told from blur. If it is never lost, only the first steps tell
+    the speed, and the model's noise, which the speed also sets, outweighs them."""
+    low, high = np.quantile(frames_of_persistence, [0.025, 0.975])
+    if "persistence" not in problem.free or (low >= _BRIEFEST and high <= _LONGEST / 4):
         return ()
-    notify("These tracks show no persistence, as a heading is lost within a frame. Only D is known: try brownian.")
+    if low < _BRIEFEST:
+        notify("These tracks show no persistence, as a heading is lost within a frame. Only D is known: try brownian.")
+    else:
+        notify("These tracks are too straight for a random walk. For their speed, see `cm.analyze`.")
     return tuple(problem.free)
 
 

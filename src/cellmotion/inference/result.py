@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 UNDETERMINED = "not determined"
 _INTERVAL = [0.025, 0.975]
 _TOO_WIDE, _TOO_WIDE_A_RATIO = 0.6, 10  # of the range, and of an interval's ends: it has learned next to nothing
+_CUT_OFF = 0.15  # of the interval
 _AT_A_BOUND = 0.015  # of the range
 
 
@@ -49,12 +50,14 @@ class Fit(Displayed):
     def of(cls, problem: FitProblem, method: str, found: Estimate, check: Check | None) -> Fit:
         names, ends = list(problem.free), np.quantile(found.samples, _INTERVAL, axis=0)
         status = dict(zip(names, _status(found, ends, problem.box), strict=True))
+        status |= dict.fromkeys(found.unresolved, UNDETERMINED)
         for name, word in status.items():
+            if name in found.unresolved:  # its method has said why
+                continue
             if word == UNDETERMINED:
                 notify(f"{name} is not determined by these data: its interval spans much of its range.")
             elif word == "at a bound":
                 notify(f"{name} lies at a bound of its range. Widen the range if it can go further.")
-        status |= dict.fromkeys(found.unresolved, UNDETERMINED)
         if found.failures:
             notify(f"{found.failures} of {found.simulations + found.failures} simulations blew up and were left out.")
         if not found.finished:
@@ -102,6 +105,8 @@ def _status(found: Estimate, ends: np.ndarray, box: np.ndarray) -> list[str]:
         best, ends, box = np.log(best), np.log(ends), np.log(np.where(box > 0, box, ends[0] / _TOO_WIDE_A_RATIO))
         too_wide = np.minimum(_TOO_WIDE * np.ptp(box, axis=0), np.log(_TOO_WIDE_A_RATIO))
     at_bound = np.minimum(best - box[0], box[1] - best) < _AT_A_BOUND * np.ptp(box, axis=0)
+    # A posterior that is cut off by its range piles up against it. Zero is no such limit, as nothing lies beyond.
+    at_bound |= ((np.abs(ends - box) < _CUT_OFF * np.ptp(ends, axis=0)) & (box != 0)).any(axis=0)
     words = np.where(ends[1] - ends[0] > too_wide, UNDETERMINED, np.where(at_bound, "at a bound", "determined"))
     return list(map(str, words))
 

@@ -56,7 +56,10 @@ def fit_by_simulation(
 ) -> Estimate:
     """A last parameter stands for the optics: the noise if it is positive, and if not the blur, which offsets noise."""
     observed = summarise(observer.of_data(problem.tracks), kinds)
-    bank = Bank.empty(np.c_[problem.box, _optics_range(problem, is_shared=path is not None)], len(observed))
+    # A walk's ranges span decades. Searched evenly, few simulations would come near a low value.
+    by_ratios = path is None and not problem.model.interacts and bool((problem.box > 0).all())
+    natural, box = (np.exp, np.log(problem.box)) if by_ratios else (np.asarray, problem.box)
+    bank = Bank.empty(np.c_[box, _optics_range(problem, is_shared=path is not None)], len(observed))
     if path is not None:
         file = BankFile.of(bank, problem, observer, kinds)
         if saved := BankFile.read(path):
@@ -68,7 +71,7 @@ def fit_by_simulation(
         return Optics(value, problem.exposure or 0.0) if value >= 0 else Optics(0.0, value / full_blur)
 
     def simulate(values: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
-        seen = observer.of_model(problem.at(values), optics(values[-1]), rng)
+        seen = observer.of_model(problem.at(natural(values[:-1])), optics(values[-1]), rng)
         return None if seen is None else summarise(seen, kinds)
 
     if path is not None:  # one round over the whole box, which serves other data too
@@ -76,9 +79,9 @@ def fit_by_simulation(
             replace(file, bank=bank).write(path)
     wanted = simulations if path is None else len(bank.parameters)
     found = refined(problem, bank, simulate, lambda one, is_last: posterior(one, observed, is_last), wanted, rounds)
-    draws = np.c_[found.samples[:, :-1], [optics(value) for value in found.samples[:, -1]]]
-    finished = found.simulations + found.failures >= simulations
-    return replace(found, best=found.best[:-1], samples=found.samples[:, :-1], draws=draws, finished=finished)
+    samples, finished = natural(found.samples[:, :-1]), found.simulations + found.failures >= simulations
+    draws, best = np.c_[samples, [optics(value) for value in found.samples[:, -1]]], natural(found.best[:-1])
+    return replace(found, best=best, samples=samples, draws=draws, finished=finished, is_logarithmic=by_ratios)
 
 
 def _optics_range(problem: FitProblem, is_shared: bool) -> tuple[float, float]:

@@ -1,23 +1,25 @@
 """The part of the tracks that a fit uses, and simulations that are set up like it."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from cellmotion.core.errors import InputError
-from cellmotion.core.notices import inform
+from cellmotion.core.notices import inform, notify
 from cellmotion.core.tracks import Tracks
 from cellmotion.inference.problem import scales_of
 from cellmotion.inference.view import View, gap_rate
 from cellmotion.models.simulation import Setup, agents_in
 from cellmotion.models.world import World
-from cellmotion.motion.kinematics import frame_step, steps
+from cellmotion.motion.kinematics import frame_step, start_at_one_point, steps
 from cellmotion.motion.sampling import every_nth_frame
 
 FEWEST_FRAMES, SIMULATED_FRAMES = 4, 40
 _COMPLETE = 0.85  # of the usual number of cells in the first frames
 _CHECKED_ROWS, _CHECKED_FRAMES = 12_000, (20, 200)
 _EVEN_ENOUGH = 0.05  # with less jitter than this, data sets can share a bank of simulations
+_FAR = 30  # times the extent of all tracks
 _ENOUGH_STEPS = 10
 _SCATTERED_AT = 1e-5  # a p-value
 
@@ -41,6 +43,17 @@ def usable_rows(tracks: Tracks, most_frames: int | None) -> Tracks:
         raise TooLittleError("No cell moves at all, so there is nothing to fit. Check the columns of the positions.")
     if steps(used)[2].min() <= 0:
         raise InputError("Time stands still or runs backward within a track. Give `frame_interval`.")
+    if not np.ptp(used.position, axis=0).all():
+        axis = used.axes[int(np.argmin(np.ptp(used.position, axis=0)))]
+        raise InputError(
+            f"All points have the same {axis}, and the models move along every axis. Give 2D or 3D tracks."
+        )
+    if start_at_one_point(tracks) and np.ptp(np.diff(tracks.starts)) + np.ptp(tracks.frame[tracks.starts[:-1]]):
+        notify("All tracks start at one point, so they say nothing of neighbours. They are scattered at random.")
+        places = np.random.default_rng(0).uniform(0, _FAR * np.ptp(used.position), (len(used.ids), used.ndim))
+        used = replace(
+            used, position=used.position + places[used.index], calibration=replace(used.calibration, field=None)
+        )
     if (first, used.frame.max()) != (frames[0], frames[-1]):
         inform(f"Using frames {first} to {used.frame.max()}.")
     return used

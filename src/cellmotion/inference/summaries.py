@@ -69,6 +69,12 @@ def _motion(seen: ObservedPositions) -> np.ndarray:
     return np.r_[speeds, _spread(jolt), _mean(dots(kick[1:], kick[:-1])), persistence, drift / np.sqrt(usual)]
 
 
+def _msd(seen: ObservedPositions) -> np.ndarray:
+    """How its logarithm rises, as the lag doubles up to most of the movie."""
+    x, lags = seen.position, np.unique(np.geomspace(1, 0.75 * len(seen.position), 8).astype(int))
+    return np.diff(np.log([_mean(dots(moved := x[lag:] - x[:-lag], moved)) + 1e-12 for lag in lags]), prepend=0)
+
+
 def _order(seen: ObservedPositions) -> np.ndarray:
     """Polarisation and angular momentum, each as the mean of three frames early and three late."""
     frames = np.linspace(0, len(seen.position) - 2, 7).astype(int)[1:]
@@ -96,6 +102,7 @@ def _crocker(seen: ObservedPositions) -> np.ndarray:
 
 SUMMARIES: dict[str, Callable[[ObservedPositions], np.ndarray]] = {
     "motion": _motion,
+    "msd": _msd,
     "cells": lambda seen: of_cells(seen.position),
     "pairs": lambda seen: pair_summaries(seen.position),
     "neighbours": lambda seen: following(seen.position),

@@ -34,13 +34,16 @@ _SIDE_IF_UNKNOWN = 1000
 _RADIUS = 3.0
 
 
+def track_list_in(folder: Path) -> Path | None:
+    """The file that makes it a challenge folder."""
+    lists = (inner / name for inner in (folder, folder / "TRA") for name in _LISTS)
+    return next((path for path in lists if path.is_file()), None)
+
+
 def read_challenge(folder: Path) -> Spots:
     import pandas as pd
 
-    listing = next(
-        (inner / name for inner in (folder, folder / "TRA") for name in _LISTS if (inner / name).is_file()), None
-    )
-    if listing is None:
+    if (listing := track_list_in(folder)) is None:
         raise InputError(
             f"{folder} is neither a GEFF nor a challenge folder with res_track.txt or man_track.txt. Give a file."
         )

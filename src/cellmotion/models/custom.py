@@ -35,7 +35,7 @@ def from_function(function: Callable[..., Any]) -> type[Dynamics]:
         name = getattr(function, "__name__", "custom")
         predictable = () if keeps_state else tuple(defaults)
         has_own_speed = False
-        summaries = (*Dynamics.summaries, "cells", "neighbours")
+        summaries = (*Dynamics.summaries, "cells", "msd", "neighbours")
 
         def velocities(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
             return rng.normal(0, np.sqrt(0.2), shape)
@@ -51,7 +51,8 @@ def from_function(function: Callable[..., Any]) -> type[Dynamics]:
             state = {"state": None if agents.state is None else agents.state.copy()} if keeps_state else {}
             # The function knows nothing of periodic walls, and so must see each agent beside its true neighbours.
             inside = world.wrapped(agents.position)
-            result = function(inside.copy(), agents.velocity.copy(), duration, rng, **state, **dict(self))
+            values = {key: int(v) if isinstance(defaults[key], int) and v == int(v) else v for key, v in self}
+            result = function(inside.copy(), agents.velocity.copy(), duration, rng, **state, **values)
             parts = [np.asarray(part) for part in result] if hasattr(result, "__len__") else []
             shapes = [part.shape for part in parts[:2]] + [part.shape[:1] for part in parts[2:]]
             if shapes != [inside.shape, inside.shape] + [inside.shape[:1]] * keeps_state:

@@ -15,7 +15,7 @@ _MOST_TUMBLES = 2000  # in a frame
 
 class Walk(Dynamics):
     interacts = False
-    summaries = ("motion", "cells")
+    summaries = ("motion", "cells", "msd")
 
 
 class Brownian(Walk):

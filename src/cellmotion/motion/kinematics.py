@@ -49,3 +49,19 @@ def turning_angles(tracks: Tracks) -> np.ndarray:
 def frame_step(tracks: Tracks) -> int:
     """The frames between observations: 1, unless only every nth frame was tracked."""
     return int(np.gcd.reduce(np.diff(tracks.frame)[tracks.steps])) or 1
+
+
+def grid_step(tracks: Tracks) -> float:
+    """The step to which positions were rounded, as to whole pixels; 0 if they were not."""
+    gaps = np.diff(np.unique(tracks.position[:, -1]))
+    if not len(gaps) or len(gaps) > len(tracks) / 2:  # rounded values recur
+        return 0.0
+    multiples = gaps / gaps.min()
+    return float(gaps.min()) if np.mean(np.abs(multiples - np.rint(multiples)) < 0.05) > 0.95 else 0.0
+
+
+def start_at_one_point(tracks: Tracks) -> bool:
+    """As in a table of displacements, which says nothing of where the cells were."""
+    if len(tracks.ids) < 3 or not len(tracks.steps):
+        return False
+    return bool(tracks.position[tracks.starts[:-1]].var(axis=0).sum() < np.mean(norms(steps(tracks)[1]) ** 2))

@@ -35,7 +35,7 @@ def _is_label_image(points: Any) -> bool:
     return isinstance(points, Movie) or (isinstance(points, np.ndarray) and points.ndim > 1 and points.shape[-1] > 2)
 
 
-def _annotated(movie: Movie, frames: list[int]) -> list[tuple[int, np.ndarray]]:
+def require_frames(movie: Movie, frames: list[int]) -> None:
     if absent := sorted(set(frames) - set(movie.frames)):
         raise InputError(
             f"There are annotations in frame {some(absent)}, but {movie.name} has frames "
@@ -43,6 +43,10 @@ def _annotated(movie: Movie, frames: list[int]) -> list[tuple[int, np.ndarray]]:
         )
     if len(frames) > MOST_FRAMES:
         raise InputError(f"{len(frames)} frames are annotated; the most is {MOST_FRAMES}. A few are enough.")
+
+
+def _annotated(movie: Movie, frames: list[int]) -> list[tuple[int, np.ndarray]]:
+    require_frames(movie, frames)
     return [(frame, movie.select(movie.read(frame))) for frame in frames]
 
 
@@ -50,7 +54,8 @@ def _from_labels(movie: Movie, source: Any, reading: MovieSettings) -> list[Anno
     masks = single_movie(source, MovieSettings(roi=reading.roi, frames=reading.frames))
     if masks.shape != movie.shape:
         raise InputError(f"The labels have shape {masks.shape} and the image {movie.shape}. Give those of this image.")
-    return _outlined(movie, list(masks.frames), lambda frame: Masks().labels(masks.read(frame)))
+    drawn = [frame for frame in masks.frames if masks.read(frame).any()]
+    return _outlined(movie, drawn, lambda frame: Masks().labels(masks.read(frame)))
 
 
 def _from_outlines(movie: Movie, outlines: list[DrawnOutline]) -> list[AnnotatedFrame]:

@@ -15,6 +15,7 @@ from cellmotion.core.errors import some
 from cellmotion.core.executor import Workers
 from cellmotion.core.files import written_whole
 from cellmotion.core.keywords import among
+from cellmotion.core.movie import Movie
 from cellmotion.core.notices import collect_notices, inform, notify
 from cellmotion.core.relabelling import labelled_by_track
 from cellmotion.core.tracks import Tracks
@@ -45,6 +46,12 @@ class RunResult(Displayed):
     tracks: Tracks
     analysis: Analysis
     summary: dict[str, Any]
+    movie: Movie | None
+    """That on which the tracks lie; None if it is out of reach."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A result that comes back from a cluster brings no pixels."""
+        return vars(self) | {"movie": None}
 
     def _headline(self) -> str:
         return f"{len(self.tracks.ids)} tracks in {self.summary['frames']} frames, in {self.folder}"
@@ -118,7 +125,7 @@ class Finisher:
             "seconds": record["seconds"] | {"rest": round(time.perf_counter() - started, 2)},
         }
         folder.finish(settings, **details)
-        return RunResult(folder.path, tracks, analysis, summary)
+        return RunResult(folder.path, tracks, analysis, summary, self.tracking and self.tracking.plan.backdrop)
 
     def _analysed(self, tracks: Tracks) -> Analysis:
         if self.tracking:
@@ -134,7 +141,7 @@ class Finisher:
                 notify(f"Without the movie, {video} cannot be drawn again. It still shows the earlier tracks.")
             folder.report(tracks_page(record["summary"]["movie"], analysis), notices, record["settings"])
             return
-        tracks, plan, backdrop = tracks.with_drift(), self.tracking.plan, self.tracking.backdrop
+        tracks, plan, backdrop = tracks.with_drift(), self.tracking.plan, self.tracking.plan.backdrop
         how_tracked = [
             *tracking_methods(record["settings"]),
             f"The tracks were corrected with {edits} edits." * bool(edits),

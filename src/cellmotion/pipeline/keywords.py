@@ -290,8 +290,8 @@ class OfFitter(TypedDict, total=False):
     """likelihood, prediction, simulation, nelder-mead or mean-homology. Default: likelihood where the model has one,
     prediction where velocities were measured, else simulation."""
     summaries: str | Sequence[str] | None
-    """Any of motion, cells, pairs, neighbours, order, density, crocker, mean-crocker; for nelder-mead, one of crocker,
-    density, mean-homology. Default: the model's."""
+    """Any of motion, msd, cells, pairs, neighbours, order, density, crocker, mean-crocker; for nelder-mead, one of
+    crocker, density, mean-homology. Default: the model's."""
     view: Literal["window", "box", "followed"] | None
     """What the tracks cover: a window on a larger system, a box with all of it, or cells that were followed wherever
     they went. Default: a box if `walls` are given, else as the tracks show."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from cellmotion.core.errors import InputError, reading
 from cellmotion.core.files import absolute, existing
-from cellmotion.core.keywords import as_call, from_keywords, keywords_of, to_keywords
+from cellmotion.core.keywords import as_call, from_keywords, keyword_names, keywords_of, to_keywords
 from cellmotion.core.paths import is_a_name, is_input
 from cellmotion.core.settings import Algorithm, Settings
 from cellmotion.pipeline.commands import COMMANDS
@@ -33,7 +33,7 @@ class CommandSettings(Settings):
 
     @classmethod
     def keyword_names(cls) -> set[str]:
-        return {keyword.name for keyword in keywords_of(cls)}
+        return keyword_names(cls)
 
     @classmethod
     def ignored_in_files(cls) -> set[str]:

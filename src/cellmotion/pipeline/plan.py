@@ -1,6 +1,6 @@
 """Every setting of one movie's run, checked before any work is done."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +62,11 @@ class Plan:
             }
         inputs = list(dict.fromkeys([*pixels, *needed, *paths_among(input_files(settings))]))
         return cls(source, calibrated_like(movie, images), images, settings, run.fresh, inputs, notices, keys)
+
+    @property
+    def backdrop(self) -> Movie:
+        """What the tracks are shown on."""
+        return replace(self.images or self.movie, calibration=self.movie.calibration, clock=self.movie.clock)
 
 
 def _key(request: dict[str, Any], *parts: Settings) -> str | None:

@@ -20,6 +20,7 @@ from cellmotion.core.files import (
     write_text,
 )
 from cellmotion.core.notices import collect_notices, notify
+from cellmotion.core.progress import progress
 from cellmotion.core.version import FORMAT_VERSION, __version__
 from cellmotion.io.tables.writing import write_csv
 from cellmotion.pipeline.record import RECORD, UNFINISHED, checksum, earlier_record, fingerprint, is_as_written
@@ -106,7 +107,7 @@ class ResultsFolder:
             # Matplotlib draws in one thread, while another writes.
             files = {
                 name: content
-                for own in ordered_map(written, map(drawn, page.pictures), 2)
+                for own in ordered_map(written, map(drawn, progress(page.pictures, "Drawing", len(page.pictures))), 2)
                 for name, content in own.items()
             }
         has_index = bool(earlier_record(self.path.absolute().parent).get("is_index"))

@@ -48,7 +48,7 @@ def run_movie(plan: Plan, out: Path, workers: Workers) -> RunResult:
     tracks = as_made(as_tracks(out / TRACKS, OutlinedTableSettings()), plan.movie)
     analysis = Tracking.after(*recorded_detection(plan, record), plan, workers).analysed(tracks)
     summary = record["summary"] | analysis.summary() | {"report": str(out / "report.html")}
-    return RunResult(out, tracks, analysis, summary)
+    return RunResult(out, tracks, analysis, summary, plan.backdrop)
 
 
 def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:

@@ -48,7 +48,7 @@ def record_of_a_run(folder: PathLike) -> dict[str, Any]:
     return record
 
 
-def _record_as_moved(folder: Path) -> dict[str, Any]:
+def record_as_moved(folder: Path) -> dict[str, Any]:
     """If the results were moved together with the movie, it is where it was as seen from them."""
     record = record_of_a_run(folder)
     before = Path(record.get("summary", {}).get("report", folder)).parent
@@ -65,11 +65,34 @@ def _record_as_moved(folder: Path) -> dict[str, Any]:
     return record | {"source": moved(record.get("source")), "settings": settings}
 
 
+def recorded_plan(record: dict[str, Any], movie: Any) -> Plan | None:
+    """With the movie that the record names, unless it is given. None if that is out of reach."""
+    settings = {
+        name: value for name, value in record["settings"].items() if value is not None and name not in _OF_LINKING
+    }
+    try:
+        if movie is None and record["source"] is None:
+            raise InputError("It was given in memory.")
+        with muted():
+            plan = Plan.of(record["source"] if movie is None else movie, settings | {"scorer": None})
+    except InputError as error:
+        if movie is not None:
+            raise
+        notify(f"The movie cannot be opened, so there are no pictures. {error} Give it as `movie`.")
+        return None
+    if len(plan.movie) != record["summary"]["frames"]:
+        raise InputError(
+            f"{plan.movie.name} has {len(plan.movie)} frames, and the run had {record['summary']['frames']}. "
+            "Give its own `movie`."
+        )
+    return plan
+
+
 class Results:
     """`plan` is None if the movie is out of reach."""
 
     def __init__(self, folder: Path, plan: Plan | None, workers: Workers) -> None:
-        self.folder, self.plan, self.workers, self.record = folder, plan, workers, _record_as_moved(folder)
+        self.folder, self.plan, self.workers, self.record = folder, plan, workers, record_as_moved(folder)
         self.journal = Journal.in_folder(folder, Journal.key_of(self.record["source"], self.record["settings"]))
         is_ours = TRACKS in self.record.get("begun", ()) or is_as_written(folder, TRACKS, self.record)
         self.is_users = not is_ours
@@ -87,27 +110,10 @@ class Results:
     @classmethod
     def opened(cls, folder: PathLike, movie: Any, workers: Workers) -> Results:
         """With the movie that run.json names, unless it is given."""
-        record, plan = _record_as_moved(path := Path(folder).expanduser().absolute()), None
+        record = record_as_moved(path := Path(folder).expanduser().absolute())
         if record.get("is_index"):
             raise InputError(f"{folder} holds several movies. Give the folder of one of them.")
-        settings = {
-            name: value for name, value in record["settings"].items() if value is not None and name not in _OF_LINKING
-        }
-        try:
-            if movie is None and record["source"] is None:
-                raise InputError("It was given in memory.")
-            with muted():
-                plan = Plan.of(record["source"] if movie is None else movie, settings | {"scorer": None})
-        except InputError as error:
-            if movie is not None:
-                raise
-            notify(f"The movie cannot be opened, so there are no pictures. {error} Give it as `movie`.")
-        if plan and len(plan.movie) != record["summary"]["frames"]:
-            raise InputError(
-                f"{plan.movie.name} has {len(plan.movie)} frames, and the run had {record['summary']['frames']}. "
-                "Give its own `movie`."
-            )
-        return cls(path, plan, workers)
+        return cls(path, recorded_plan(record, movie), workers)
 
     @cached_property
     def tracking(self) -> Tracking | None:
@@ -117,7 +123,7 @@ class Results:
 
     @property
     def backdrop(self) -> Movie | None:
-        return self.tracking.backdrop if self.tracking else None
+        return self.plan and self.plan.backdrop
 
     def brought_up_to_date(self, correction: Correction | None = None) -> RunResult:
         """Writes the tracks, tables, figures and report as the journal has them."""

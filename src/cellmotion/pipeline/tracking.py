@@ -81,15 +81,9 @@ class Tracking:
         return bool(self.sheet or wound_among(tracks, is_assumed=self.plan.settings.analysis.wound.assume_wound))
 
     @property
-    def backdrop(self) -> Movie:
-        """What the tracks are shown on."""
-        movie = self.plan.movie
-        return replace(self.plan.images or movie, calibration=movie.calibration, clock=movie.clock)
-
-    @property
     def images(self) -> Movie | None:
         """None if there are only masks."""
-        return None if self.plan.settings.detection.chosen.reads_masks and not self.plan.images else self.backdrop
+        return None if self.plan.settings.detection.chosen.reads_masks and not self.plan.images else self.plan.backdrop
 
     def _with_stage(self, tracks: Tracks) -> Tracks:
         settings, images = self.plan.settings, self.images

@@ -70,30 +70,60 @@ def review(
     --------
     >>> review("results")  # doctest: +SKIP
     """
-    import uvicorn
+    server = ReviewServer(folder, movie, port=port, workers=workers)
+    print(f"Review at {server.address}\nPress Ctrl-C when you are done.", flush=True)
+    if browser:
+        threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        server.serve()
+    return server.office.finish()
 
-    office, token = Office(Path(folder).expanduser().absolute(), movie, workers), secrets.token_urlsafe(24)
-    try:
-        listener = socket.create_server((HOST, port))
-    except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot listen on port {port}: {error}. Leave out `port`.") from error
-    with listener:
-        port = listener.getsockname()[1]
-        address = f"http://{HOST}:{port}/{token}/{'' if office.is_experiment else '0/'}"
-        print(f"Review at {address}\nPress Ctrl-C when you are done.", flush=True)
-        if browser:
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        config = uvicorn.Config(
-            guarded(office.application(token), token, port),
-            log_level="error",
-            access_log=False,
-            lifespan="off",
-            proxy_headers=False,
-            ws="none",
+
+class ReviewServer:
+    """The page of `review`, for a program that goes on meanwhile. Its parameters are those of `review`.
+
+    Edits are in the journal at once. Finish in the page brings the results up to date, and so does the next `run`.
+
+    Examples
+    --------
+    >>> server = ReviewServer("results").start()  # doctest: +SKIP
+    >>> webbrowser.open(server.address)  # doctest: +SKIP
+    """
+
+    def __init__(
+        self, folder: PathLike, movie: MovieLike | None = None, *, port: int = 0, workers: Workers = None
+    ) -> None:
+        import uvicorn
+
+        self.folder, token = Path(folder).expanduser().absolute(), secrets.token_urlsafe(24)
+        self.office = Office(self.folder, movie, workers)
+        try:
+            self._listener = socket.create_server((HOST, port))
+        except (OSError, OverflowError) as error:
+            raise InputError(f"Cannot listen on port {port}: {error}. Leave out `port`.") from error
+        port = self._listener.getsockname()[1]
+        self.address = f"http://{HOST}:{port}/{token}/{'' if self.office.is_experiment else '0/'}"
+        application = guarded(self.office.application(token), token, port)
+        quiet: Any = {"log_level": "error", "access_log": False, "log_config": None}
+        self._server = uvicorn.Server(
+            uvicorn.Config(application, lifespan="off", proxy_headers=False, ws="none", **quiet)
         )
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
-    return office.finish()
+        self._thread = threading.Thread(target=self.serve, daemon=True)
+
+    def serve(self) -> None:
+        """Until Ctrl-C or `stop`."""
+        with self._listener:
+            self._server.run([self._listener])
+
+    def start(self) -> ReviewServer:
+        """Serve in another thread."""
+        self._thread.start()
+        return self
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+        if self._thread.is_alive():
+            self._thread.join()
 
 
 def guarded(application: ASGIApp, token: str, port: int) -> ASGIApp:

@@ -6,7 +6,7 @@ Bands come from leaving out one region of the field at a time (the jackknife).
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,7 @@ from cellmotion.inference.interactions.force import PIECES, coarser, force_from,
 from cellmotion.inference.interactions.moments import Moments
 from cellmotion.inference.interactions.structure import alignment_sums, pair_sums
 from cellmotion.motion.collective import mean_spacing
+from cellmotion.motion.kinematics import grid_step, start_at_one_point
 from cellmotion.motion.sampling import at_interval, interval_of
 
 if TYPE_CHECKING:
@@ -93,6 +94,11 @@ class InteractionFinder(Settings):
         tracks = tracks.without_measurements().observed()
         if not len(tracks.steps):
             raise InputError("No track has two points. Link the points first.")
+        if start_at_one_point(tracks):
+            raise InputError("All tracks start at one point, so their distances mean nothing. Give the true positions.")
+        # On a grid, some distances cannot occur at all. Spreading each point over its cell is only a little noise.
+        spread = grid_step(tracks) * np.random.default_rng(seed).uniform(-0.5, 0.5, tracks.position.shape)
+        tracks = replace(tracks, position=tracks.position + spread * np.ptp(tracks.position, axis=0).astype(bool))
         tracks = at_interval(tracks, interval := interval_of(tracks))
         each = [one for _, one in tracks.by_movie() if len(one.steps)]
         movies, reach = [Moments.of(one) for one in each], self._reach(each)
@@ -164,6 +170,11 @@ class _Curve:
 
         return np.asarray(self.value + stdtrit(self.freedom, [[0.025], [0.975]]) * self.error)
 
+    def relative_to(self, places: np.ndarray) -> _Curve:
+        return _Curve(
+            *(ratio(one, one[..., places].mean(axis=-1, keepdims=True)) for one in (self.value, self.without_one))
+        )
+
     def mean_over(self, places: np.ndarray, weights: np.ndarray) -> _Curve:
         return _Curve(self.value[places] @ weights, self.without_one[:, places] @ weights)
 
@@ -198,8 +209,12 @@ def _findings(name: str, distances: np.ndarray, real: _Curve, control: _Curve) -
     from scipy.special import stdtrit
 
     found: list[tuple[str, str, float, float]] = []
-    doubt, last = np.hypot(real.error, control.error), ""
-    for places in np.array_split(np.arange(len(distances)), min(_STRETCHES, len(distances))):
+    stretches, last = np.array_split(np.arange(len(distances)), min(_STRETCHES, len(distances))), ""
+    if name == "pair_correlation":  # an uneven density raises it at all distances, and shuffling evens some of that out
+        real, control = (one.relative_to(stretches[-1]) for one in (real, control))
+        stretches.pop()
+    doubt = np.hypot(real.error, control.error)
+    for places in stretches:
         places = places[doubt[places] > 0]
         ours, theirs = (one.mean_over(places, 1 / doubt[places]) for one in (real, control))
         # No force means a force of 0. The other curves also hold what all cells share, as their controls do.

@@ -16,7 +16,7 @@ def per_cell(steps: StepSeries) -> dict[str, np.ndarray]:
     sums = steps.by_track(steps.terms).T
     memory = np.clip(sums[WITH_LAST].sum() / (sums[BOTH].sum() + 1e-9), -0.99, 0.99)
     count = sums[COUNTS].clip(1e-3)
-    bias, variance = _sampling_error(count, memory, steps.decay, steps.ndim)
+    bias, variance = _sampling_error(count, steps.covariances(2), steps.ndim)
     speed, speed_error = shrunk(np.log((sums[CAPPED] / count).clip(steps.least_variance)) / 2 - bias, variance)
     # Fisher's transform makes a correlation's error independent of its size.
     own = np.arctanh((sums[WITH_LAST] / (sums[BOTH] + 1e-9)).clip(-0.999, 0.999))
@@ -31,9 +31,11 @@ def per_cell(steps: StepSeries) -> dict[str, np.ndarray]:
     }
 
 
-def _sampling_error(count: np.ndarray, first: float, decay: float, ndim: int) -> tuple[np.ndarray, np.ndarray]:
-    """The bias and variance of the logarithm of a speed from so many Gaussian steps, whose correlation at lag 1 is
-    `first`. They have no closed form, and so are simulated. Beyond the longest run, both fall as one over the count."""
+def _sampling_error(count: np.ndarray, covariances: np.ndarray, ndim: int) -> tuple[np.ndarray, np.ndarray]:
+    """The bias and variance of the logarithm of a speed from so many Gaussian steps, with those covariances at lags
+    0 to 2. They have no closed form, and so are simulated. Beyond the longest run, both fall as one over the count."""
+    first = covariances[1] / covariances[0]
+    decay = np.clip(covariances[2] / covariances[1], 0, 0.999) if first > 0 else 0.0
     lengths = np.arange(1, _LONGEST + 1)
     lag = np.abs(lengths[:, None] - lengths)
     variances, axes = np.linalg.eigh(np.where(lag, first * decay ** (lag - 1).clip(0), 1))

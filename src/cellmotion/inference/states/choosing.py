@@ -18,6 +18,7 @@ _SLICES = 9
 _FASTER, _STRAIGHTER = 1.25, 0.3  # states differ by this ratio of speeds, or this much in the correlation of steps
 _SHORTEST_STAY, _SHORTEST_TURNING = 3.0, 7.0  # steps
 _SLIP_LENGTH = 1.5  # root mean square steps
+_OVER_CHANCE = 2.5
 _RAREST = 0.02  # of all steps
 _SPREAD_OF_A_CONTINUUM = 0.05  # the least standard deviation of the logarithm of speed
 _ROUNDS, _TOLERANCE = 100, 0.15
@@ -26,6 +27,7 @@ _ROUNDS, _TOLERANCE = 100, 0.15
 @dataclass(frozen=True)
 class Candidate:
     chain: Chain
+    log_likelihood: float
     bic: float
     flaw: str
     """Why it cannot be chosen; empty if it can."""
@@ -40,7 +42,24 @@ def candidates(
     tasks: list[tuple[Form, int]] = [("kinds", 1)] * (count in (None, 1))
     tasks += [(form, number) for number in numbers for form in forms if form != "continuum"]
     tasks += [("continuum", _SLICES)] * ("continuum" in forms and count is None)
-    return list(ordered_map(lambda task: _candidate(sample, *task), tasks, workers))
+    found = list(ordered_map(lambda task: _candidate(sample, *task), tasks, workers))
+    return found if count else _beyond_chance(found, sample)
+
+
+def _beyond_chance(found: list[Candidate], steps: StepSeries) -> list[Candidate]:
+    """With much noise, a step is foretold by more steps than the model looks back on, and states can mimic those.
+
+    So the winner must gain clearly more over one state than it does on cells that are known to be all alike.
+    """
+    found, twin = list(found), steps.uniform_twin()
+    baseline = _candidate(twin, "kinds", 1).log_likelihood
+    while place := min(range(len(found)), key=lambda k: (bool(found[k].flaw), found[k].bic)):
+        best = found[place]
+        by_chance = _candidate(twin, best.chain.form, len(best.chain.first)).log_likelihood - baseline
+        if best.log_likelihood - found[0].log_likelihood > _OVER_CHANCE * by_chance:
+            break
+        found[place] = replace(best, flaw="cells that are all alike would show it too")
+    return found
 
 
 def slips(found: list[Candidate], steps: StepSeries) -> np.ndarray | None:
@@ -78,7 +97,7 @@ def _candidate(steps: StepSeries, form: Form, count: int) -> Candidate:
         shares = found.probability.mean(axis=0)
         shuffled = replace(chain, form="shuffled", switch=np.tile(shares, (count, 1)))
         flaw = BRIEF * (_bic(*shuffled.fitted(steps, _ROUNDS // 3, _TOLERANCE), steps) < bic)
-    return Candidate(chain, bic, flaw)
+    return Candidate(chain, found.log_likelihood, bic, flaw)
 
 
 def _bic(chain: Chain, found: Expectations, steps: StepSeries) -> float:

@@ -57,8 +57,10 @@ class States(Displayed):
 
     @property
     def verdict(self) -> str:
+        if flaw := self.candidates["flaw"][0]:
+            return f"The data do not bear out the {self.count} states that were asked for: {flaw}."
         likeliest = self.candidates["flaw"][self.candidates["bic"].idxmin()]
-        is_restless = likeliest == BRIEF and self.structure != "states"
+        is_restless = likeliest == BRIEF and self.structure in ("kinds", "continuum")
         return self._finding + " Their motion also changes within a few steps, too briefly for a state." * is_restless
 
     @property
@@ -101,8 +103,6 @@ class StateFinder(Settings):
             )
             steps = StepSeries.of(observed, is_slip)
             tried = candidates(steps, self.most_states, forms, workers, None)
-        if all(one.flaw for one in tried):
-            notify(f"The data do not bear out {self.count} states: {min(tried, key=lambda one: one.bic).flaw}.")
         chain, found = best_of(tried, steps)
         structure = _structure(chain)
         if structure == "continuum":

@@ -10,13 +10,13 @@ from cellmotion.core.errors import InputError
 from cellmotion.core.rows import run_starts
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import dots
-from cellmotion.motion.kinematics import steps
+from cellmotion.motion.kinematics import grid_step, steps
 
 FEWEST_STEPS = 30
 _LAGS, _PERSISTS = 4, 0.1  # steps that foretell the next; and the weight of the last, below which they do not
 _SLIPS = 0.999  # the quantile beyond which a step is taken for a slip of the tracker
 _LANES, _STRETCHES = 64, 20_000
-_ON_A_GRID = 0.02  # the share of exact zeros that shows rounded positions
+_TWIN_LAGS = 60
 _LEAST_VARIANCE = 1e-4
 
 SQUARED, PRODUCT, SQUARED_BEFORE, COUNTS, FOLLOWS, CAPPED, WITH_LAST, BOTH = range(8)
@@ -40,6 +40,8 @@ class Lanes:
 class StepSeries:
     """Lengths are in root mean square steps. A step of another duration is scaled by the others of that duration."""
 
+    step: np.ndarray
+    """Along the axes on which anything moves."""
     terms: np.ndarray
     """For each step: its square; its product with the recent step, and that one's square; whether it counts; whether
     it follows another; its square, capped for slips; and both parts of its correlation with the last."""
@@ -47,15 +49,12 @@ class StepSeries:
     """Each track's first step, followed by their number."""
     rows: np.ndarray
     """The row of the tracks from which each step leaves."""
-    ndim: int
     speed: float
     """That of a step of length 1."""
     interval: float
     """The mean duration of a step."""
-    least_variance: float
-    """Rounded positions give many steps of exactly 0, onto which a state must not collapse."""
-    decay: float
-    """The factor by which the correlation of steps falls from one lag to the next."""
+    grid: float
+    """To which the positions were rounded, or 0."""
 
     @classmethod
     def of(cls, tracks: Tracks, is_slip: np.ndarray | None = None) -> StepSeries:
@@ -63,7 +62,7 @@ class StepSeries:
         rows, move, duration = steps(tracks)
         if (duration <= 0).any():
             raise InputError("Time stands still or runs backward within a track. Give `frame_interval`.")
-        velocity, usual = move / duration[:, None], usual_interval(duration) or 1.0
+        velocity, usual = move[:, move.any(axis=0)] / duration[:, None], usual_interval(duration) or 1.0
         kind = np.rint(np.log(duration / usual) / (2 * np.log1p(JITTER))).astype(int)
         kind -= kind.min(initial=0)
         is_real = np.ones(len(rows), bool) if is_slip is None else ~is_slip
@@ -77,33 +76,55 @@ class StepSeries:
         is_alike = np.diff(kind) == 0
         is_counted = is_known & ((kind == counts.argmax()) | np.r_[is_alike, False] | np.r_[False, is_alike])
         follows = (np.diff(rows, prepend=-2) == 1) & is_known & np.roll(is_known, 1)
-        squared, last, recent = dots(step, step), np.roll(step, 1, axis=0) * follows[:, None], _recent(step, follows)
-        capped = squared.clip(max=2 * np.quantile(squared, _SLIPS, method="lower"))
-        both = (squared * follows + dots(last, last)) / 2
-        terms = np.column_stack(
-            [squared, dots(step, recent), dots(recent, recent), is_counted, follows, capped, dots(step, last), both]
-        )
-        terms[~is_counted] = 0
-        sizes = np.abs(step[is_known])
-        grid = np.quantile(sizes[sizes > 1e-9], 0.01) if np.mean(sizes <= 1e-9) > _ON_A_GRID else 0.0
-        speed, least = float(speeds[counts.argmax()]), max(grid**2 / 6, _LEAST_VARIANCE)
-        return cls(
-            terms,
-            run_starts(tracks.index[rows]),
-            rows,
-            tracks.ndim,
-            speed,
-            float(duration.mean()),
-            least,
-            _decay(step, follows),
-        )
+        speed = float(speeds[counts.argmax()])
+        terms, grid = _terms(step, follows, is_counted), grid_step(tracks) / (speed * usual)
+        return cls(step, terms, run_starts(tracks.index[rows]), rows, speed, float(duration.mean()), grid)
+
+    @property
+    def ndim(self) -> int:
+        return int(self.step.shape[1])
+
+    @property
+    def least_variance(self) -> float:
+        """Rounded positions give many steps of exactly 0, onto which a state must not collapse."""
+        return max(self.grid**2 / 6, _LEAST_VARIANCE)
+
+    def covariances(self, lags: int) -> np.ndarray:
+        """Of steps that are 0 to `lags` apart in one track, summed over the axes."""
+        track, is_known = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts)), self.step.any(axis=1)
+        is_known, found = is_known | (self.terms[:, COUNTS] > 0), np.zeros(lags + 1)
+        for lag in range(min(lags + 1, np.diff(self.starts).max())):
+            later, earlier = slice(lag, None), slice(len(track) - lag)
+            is_pair = (track[later] == track[earlier]) & is_known[later] & is_known[earlier]
+            found[lag] = (
+                dots(self.step[later], self.step[earlier]) @ is_pair / (is_pair.sum() + FEWEST_STEPS * bool(lag))
+            )
+        return found
+
+    def uniform_twin(self) -> StepSeries:
+        """Gaussian steps with the same correlations, gaps and rounding: what cells that are all alike would give."""
+        size, known = len(self.step) + 2 * _TWIN_LAGS, self.covariances(_TWIN_LAGS) / self.ndim
+        known[_TWIN_LAGS // 2 :] *= np.linspace(1, 0, len(known[_TWIN_LAGS // 2 :]))
+        known[:2] -= self.grid**2 / 12 * np.array([2, -1])  # what rounding adds, and will add again
+        power = (2 * np.fft.rfft(known, size).real - known[0]).clip(0)
+        white = np.fft.rfft(np.random.default_rng(0).standard_normal((size, self.ndim)), axis=0)
+        step = np.fft.irfft(white * np.sqrt(power)[:, None], size, axis=0)[: len(self.step)]
+        if self.grid:
+            step = np.diff(self.grid * np.rint(np.cumsum(step, axis=0) / self.grid), axis=0, prepend=0)
+        return replace(self, step=step, terms=_terms(step, self.terms[:, FOLLOWS] > 0, self.terms[:, COUNTS] > 0))
 
     def sample(self, most: int) -> StepSeries:
         """Every nth track, with about `most` steps in all."""
         lengths, every = np.diff(self.starts), -(-len(self.rows) // most)
         is_kept = np.arange(len(lengths)) % every == 0
         kept = np.repeat(is_kept, lengths)
-        return replace(self, terms=self.terms[kept], rows=self.rows[kept], starts=np.r_[0, np.cumsum(lengths[is_kept])])
+        return replace(
+            self,
+            step=self.step[kept],
+            terms=self.terms[kept],
+            rows=self.rows[kept],
+            starts=np.r_[0, np.cumsum(lengths[is_kept])],
+        )
 
     @cached_property
     def lanes(self) -> Lanes:
@@ -123,10 +144,14 @@ class StepSeries:
         return np.add.reduceat(values, self.starts[:-1])
 
 
-def _decay(step: np.ndarray, follows: np.ndarray) -> float:
-    rows = np.flatnonzero(follows & np.roll(follows, 1))
-    first, second = (np.vdot(step[rows], step[rows - lag]) for lag in (1, 2))
-    return float(np.clip(second / first, 0, 0.999)) if first > 0 else 0.0
+def _terms(step: np.ndarray, follows: np.ndarray, is_counted: np.ndarray) -> np.ndarray:
+    squared, last, recent = dots(step, step), np.roll(step, 1, axis=0) * follows[:, None], _recent(step, follows)
+    capped, both = (
+        squared.clip(max=2 * np.quantile(squared, _SLIPS, method="lower")),
+        (squared * follows + dots(last, last)) / 2,
+    )
+    terms = [squared, dots(step, recent), dots(recent, recent), is_counted, follows, capped, dots(step, last), both]
+    return np.asarray(np.column_stack(terms) * is_counted[:, None])
 
 
 def _recent(step: np.ndarray, follows: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from cellmotion.core.errors import InputError, reading
+from cellmotion.core.errors import InputError
 from cellmotion.core.files import absolute, are_paths, existing, is_path
 from cellmotion.core.keywords import from_keywords
 from cellmotion.core.movie import Movie
@@ -26,7 +26,8 @@ from cellmotion.io.movies.omezarr import is_zarr
 from cellmotion.io.movies.options import MovieSettings, describe_positions
 from cellmotion.io.movies.repeats import without_repeats
 from cellmotion.io.movies.sequence import FileSequence
-from cellmotion.io.movies.stack import Stack, array_stack
+from cellmotion.io.movies.stack import Stack
+from cellmotion.io.movies.tagged import stack_of
 
 if TYPE_CHECKING:
     from cellmotion.core.aliases import MovieLike
@@ -40,7 +41,8 @@ def open_movie(source: MovieLike, **options: Unpack[OpenMovieKeywords]) -> Movie
     Parameters
     ----------
     source : path, list of paths or array
-        A file, a folder of frames, a wildcard, a list of frame files, or an array.
+        A file, a folder of frames, a wildcard, a list of frame files, or an array. That may be a
+        NumPy, Dask, Zarr or xarray one, or a bioio image. Those that name their axes and units give both.
 
     Returns
     -------
@@ -121,7 +123,7 @@ def list_movies(source: Any, options: MovieSettings) -> list[UnopenedMovie]:
     if isinstance(source, Movie):
         movies = [source]
     elif not are_paths(source):
-        movies = assembled(_array_stack(source))
+        movies = assembled(stack_of(source))
     else:
         found = files_of(source, options)
         movies = [movie for file in found.whole for stack in file_stacks(file) for movie in assembled(stack)]
@@ -151,11 +153,3 @@ def files_of(source: Any, options: MovieSettings) -> Grouped:
     if len(files) == 1 or not all(map(is_image, files)):
         return Grouped(files, [])
     return grouped(*below_one_folder(files), options.pattern, options.axes)
-
-
-def _array_stack(source: Any) -> Stack:
-    with reading("the array", "Give frames of equal shape."):
-        array: Any = source if hasattr(source, "shape") and hasattr(source, "dtype") else np.asarray(source)
-    if array.ndim < 2 or array.dtype.kind not in "buif":
-        raise InputError(f"A movie is a path or an array of numbers with 2 or more axes, not {type(source).__name__}.")
-    return array_stack(array)

@@ -1,0 +1,276 @@
+"""The panel's first page: choose, preview, track, and open the results."""
+
+from __future__ import annotations
+
+import webbrowser
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels, Points
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
+
+import cellmotion as cm
+from cellmotion.viewing.form import OptionsForm, button, row
+from cellmotion.viewing.layers import cell_layers, to_layers
+from cellmotion.viewing.scene import ROLE, LayerChoice, Scene
+from cellmotion.viewing.sources import Source, keywords_for, origin_of
+from cellmotion.viewing.tasks import Tasks
+
+_COMMAND_HEIGHT = 64
+
+
+class TrackingPage(QWidget):
+    tracked = Signal(object)
+    """With the new layer of tracks."""
+
+    def __init__(self, scene: Scene, tasks: Tasks) -> None:
+        super().__init__()
+        self.scene, self.tasks, self.keep = scene, tasks, ""
+        self.previewed: tuple[int, cm.Detections] | None = None
+        self._preview: tuple[Any, dict[str, Any], cm.Preview] | None = None
+        self._server: cm.ReviewServer | None = None
+        self._movie_in_memory: Any = None
+        self._linked_into: set[Path] = set()
+
+        def is_input(layer: Any) -> bool:
+            return isinstance(layer, Image | Labels | Points) and not layer.metadata.get(ROLE)
+
+        self.source = LayerChoice(scene.viewer, is_input)
+        self.images = LayerChoice(scene.viewer, lambda layer: isinstance(layer, Image), "none")
+        self.all_movies, self.form, self.folder = QCheckBox("Track all movies in it"), OptionsForm(), QLineEdit()
+        self.command = QPlainTextEdit(readOnly=True, maximumHeight=_COMMAND_HEIGHT)
+        guarded = tasks.guarded
+        self.preview_button = button("Preview", guarded(self.preview), "Find the cells in the frame in view.")
+        self.track_button = button("Track", guarded(self.track))
+        self.report_button = button("Report", guarded(self.open_report))
+        self.review_button = button("Review", guarded(self.open_review), "Correct the tracks in the browser.")
+        self.reload_button = button("Reload", guarded(self.reload), "Show the results as they are now, after a review.")
+        self._layout = layout = QFormLayout(self)
+        layout.addRow("Layer", self.source)
+        layout.addRow(
+            "or open a", row(button("File…", guarded(self._ask_file)), button("Folder…", guarded(self._ask_folder)))
+        )
+        layout.addRow("Its images", self.images)
+        for widget in self.all_movies, self.form:
+            layout.addRow(widget)
+        layout.addRow("Results in", row(self.folder, button("…", self._ask_results)))
+        layout.addRow(row(self.preview_button, self.track_button))
+        layout.addRow(row(self.report_button, self.review_button, self.reload_button))
+        layout.addRow(self.command)
+        self.source.currentIndexChanged.connect(guarded(self._source_changed))
+        for signal in (
+            self.form.changed,
+            self.folder.textChanged,
+            self.all_movies.toggled,
+            self.images.currentIndexChanged,
+        ):
+            signal.connect(self.show_command)
+        guarded(self._source_changed)()
+
+    # ---- What is chosen
+
+    def _source_changed(self) -> None:
+        layer, self.previewed = self.source.layer, None
+        self._layout.setRowVisible(self.images, isinstance(layer, Labels | Points))
+        self.all_movies.setChecked(False)
+        self._layout.setRowVisible(self.all_movies, layer is not None and "position" in origin_of(layer).options)
+        if layer is not None:
+            self.folder.setText(str(origin_of(layer).folder or Source.of(layer).usual_folder(layer.name)))
+        self.show_command()
+
+    def request(self) -> tuple[Source, dict[str, Any]]:
+        """What is chosen, and the keywords of `cm.run` for it."""
+        source = Source.of(self.source.layer)
+        usual = {
+            name: value
+            for name, value in source.options.items()
+            if (name, self.all_movies.isChecked()) != ("position", True)
+        }
+        options = self.form.over(usual, source.kind == "movie") | ({"keep": self.keep} if self.keep else {})
+        if source.kind != "movie" and self.images.layer is not None:
+            options["images"] = Source.of(self.images.layer).data
+        return source, options
+
+    def of_the_layer(self, settings: Any) -> dict[str, Any]:
+        """Those options for that class of `cm.settings`, with the frames counted as the layer has them."""
+        source, options = self.request()
+        own = keywords_for(settings, source.options | options, ("frames", "images", "save_map"))
+        return own | {"frames": source.options.get("frames")}
+
+    def whole_movie(self) -> Callable[[], cm.Movie]:
+        """Opens what the layer shows, in any thread."""
+        reading = self.of_the_layer(cm.settings.MovieSettings)
+        return partial(cm.open_movie, self.request()[0].data, **reading | {"roi": None})
+
+    def _out(self) -> Path:
+        if not self.folder.text().strip():
+            raise cm.InputError("Name a folder for the results.")
+        return Path(self.folder.text().strip()).expanduser().absolute()
+
+    def show_command(self, *_: object) -> None:
+        try:
+            (source, options), out = self.request(), self._out()
+        except cm.InputError:
+            self.command.setPlainText("")
+            return
+        if "images" in options and not isinstance(options["images"], str | Path):
+            options["images"] = "IMAGES"
+        if source.kind == "points":
+            steps = (
+                cm.command_line(
+                    "link",
+                    out / "points.csv",
+                    out=out / "tracks.csv",
+                    **keywords_for(cm.settings.LinkSettings, options),
+                ),
+                cm.command_line(
+                    "analyze", out / "tracks.csv", out=out, **keywords_for(cm.settings.AnalysisStep, options)
+                ),
+            )
+            self.command.setPlainText("\n".join(steps))
+        else:
+            self.command.setPlainText(
+                cm.command_line("run", source.path or source.kind.upper(), **{"out": out} | options)
+            )
+
+    def _ask_file(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "A movie, or tracks")[0]:
+            self.open(Path(path))
+
+    def _ask_folder(self) -> None:
+        if path := QFileDialog.getExistingDirectory(self, "A folder of frames, movies or results"):
+            self.open(Path(path))
+
+    def _ask_results(self) -> None:
+        if path := QFileDialog.getExistingDirectory(self, "A folder for the results"):
+            self.folder.setText(path)
+
+    def open(self, path: Path) -> None:
+        """With the options that say how to read it."""
+        reading = keywords_for(cm.settings.MovieSettings, self.form.options(), ("frames", "roi", "channel"))
+
+        def show(layers: list[Any]) -> None:
+            if images := [layer for layer in self.scene.show(layers) if isinstance(layer, Image)]:
+                self.source.choose(images[0])
+                self.all_movies.setChecked("position" in origin_of(images[0]).options and "position" not in reading)
+
+        self.tasks.start("Opening", lambda: to_layers(path, **reading), show)
+
+    # ---- Previewing
+
+    def preview(self) -> None:
+        layer, source = self.source.layer, self.request()[0]
+        if source.kind == "points":
+            raise cm.InputError("Points need no detection. Press Track to link them.")
+        options = self.of_the_layer(cm.settings.DetectSettings)
+        frame, known = self.scene.frame_in_view(layer), self._preview
+
+        def work() -> tuple[cm.Preview, cm.Detections]:
+            is_known = known is not None and known[0] is source.data and known[1] == options
+            preview = known[2] if known and is_known else cm.Preview(source.data, **options)
+            return preview, preview.frame(frame)
+
+        def show(result: tuple[cm.Preview, cm.Detections]) -> None:
+            preview, found = result
+            self._preview, self.previewed = (source.data, options, preview), (frame, found)
+            shown = cell_layers(found, self.scene.place_like(layer, preview.movie))[0]
+            (added,) = self.scene.show(
+                [(shown[0], shown[1] | {"name": "preview", "opacity": 1.0}, shown[2])], "preview"
+            )
+            if isinstance(added, Labels):
+                added.contour = 1
+            self.tasks.say(f"{len(found)} cells in frame {frame}.")
+
+        self.tasks.start("Looking", work, show)
+
+    # ---- Tracking
+
+    def track(self) -> None:
+        layer, (source, options), out = self.source.layer, self.request(), self._out()
+        whole_movie = self.whole_movie()
+        if source.kind == "points" and out not in self._linked_into and any(out.glob("*.csv")):
+            raise cm.InputError(f"{out} already holds tables, which linking could replace. Choose another folder.")
+        self._linked_into |= {out} if source.kind == "points" else set()
+        self.stop_review()
+        self._movie_in_memory = None if source.path or source.kind == "points" else source.data
+
+        def work() -> tuple[Any, cm.Movie | cm.Tracks]:
+            if source.kind == "points":
+                return (tracks := _linked(source.data, out, options)), tracks
+            return cm.run(source.data, out, **options), whole_movie()
+
+        def show(outcome: tuple[Any, cm.Movie | cm.Tracks]) -> None:
+            result, whole = outcome
+            if isinstance(result, cm.Experiment):
+                for name, reason in result.failures.items():
+                    self.tasks.say(f"{name} failed: {cm.as_options(reason)}")
+                self.tasks.say(f"{len(result.movies) - len(result.failures)} movies are done. The report has them all.")
+                if not (done := [one for one in result.movies[:1] if not one.error]):
+                    return
+                result = cm.open_results(done[0].folder)
+            place = self.scene.place_like(layer, whole)
+            self._show_tracks(result if isinstance(result, cm.Tracks) else result.tracks, place, whole, out)
+
+        self.tasks.start("Tracking", work, show)
+
+    def _show_tracks(self, tracks: cm.Tracks, place: dict[str, Any], whole: cm.Movie | cm.Tracks, out: Path) -> None:
+        every = tracks.calibration.interval / whole.calibration.interval  # above 1 if frames were skipped
+        place = place | {"scale": (place["scale"][0] * max(round(every), 1), *place["scale"][1:])}
+        self.scene.show([], "preview")
+        added = self.scene.show(cell_layers(tracks, place, out), "results")
+        self.tasks.say(f"{len(tracks.ids)} tracks, in {out}.")
+        if len(tracks):
+            self.tracked.emit(added[-1])
+
+    # ---- The results
+
+    def open_report(self) -> None:
+        if not (pages := [page for name in ("report.html", "index.html") if (page := self._out() / name).is_file()]):
+            raise cm.InputError(f"{self._out()} holds no report yet. Press Track first.")
+        webbrowser.open(pages[0].as_uri())
+
+    def open_review(self) -> None:
+        out, movie = self._out(), self._movie_in_memory
+
+        def show(server: cm.ReviewServer) -> None:
+            self._server = server
+            webbrowser.open(server.address)
+            self.tasks.say("Every edit is saved at once. Press Finish in the page, and then Reload here.")
+
+        if self._server is not None and self._server.folder == out:
+            show(self._server)
+        else:
+            self.stop_review()
+            self.tasks.start("Opening", lambda: cm.ReviewServer(out, movie).start(), show)
+
+    def stop_review(self) -> None:
+        if self._server is not None:
+            self._server.stop()
+        self._server = None
+
+    def reload(self) -> None:
+        layer, out = self.source.layer, self._out()
+
+        def show(stored: cm.StoredRun) -> None:
+            if layer is None:
+                self.scene.show(to_layers(stored))
+                return
+            earlier = self.scene.with_role("results")
+            place = {name: getattr(earlier[0], name) for name in ("scale", "units", "translate")} if earlier else None
+            self._show_tracks(stored.tracks, place or self.scene.place_like(layer, stored.tracks), stored.tracks, out)
+
+        self.tasks.start("Opening", lambda: cm.open_results(out), show)
+
+
+def _linked(points: np.ndarray, out: Path, options: dict[str, Any]) -> cm.Tracks:
+    """By the two commands that the panel shows."""
+    out.mkdir(parents=True, exist_ok=True)
+    found = cm.Detections(frame=np.rint(points[:, 0]), position=points[:, 1:])
+    found.to_dataframe().to_csv(out / "points.csv", index=False)
+    tracks = cm.link(out / "points.csv", out / "tracks.csv", **keywords_for(cm.settings.LinkSettings, options))
+    cm.analyze(out / "tracks.csv", out, **keywords_for(cm.settings.AnalysisStep, options))
+    return tracks

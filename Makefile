@@ -10,6 +10,7 @@ demo: .venv/base
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --doctest-modules tests src
+	$(BIN)/pytest -n 2 tests/viewing
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -215,7 +215,7 @@ def test_the_manifest_is_valid_and_the_library_loads_no_qt():
     validated = subprocess.run(
         [sys.executable, "-m", "npe2", "validate", "--imports", manifest], capture_output=True, text=True
     )
-    assert "is valid" in validated.stdout
+    assert "valid!" in validated.stdout
     code = (
         "import sys, npe2; npe2.PluginManager.instance().discover(); print([m for m in sys.modules if "
         "m.startswith('cellmotion.')])\n"

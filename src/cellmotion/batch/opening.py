@@ -63,7 +63,7 @@ def open_results(folder: PathLike) -> StoredRun:
         notify(f"{path.name} holds {len(done)} movies, and {done[0].name} is opened. For another, give its own folder.")
         return open_results(done[0].folder)
     plan, tracks = recorded_plan(record, None), as_tracks(path / TRACKS, OutlinedTableSettings())
-    return StoredRun(path, tracks, plan and plan.backdrop, record["source"], record["settings"])
+    return StoredRun(path, tracks, plan.backdrop if plan else None, record["source"], record["settings"])
 
 
 def open_anything(path: PathLike, **options: Any) -> StoredRun | Movie | Tracks | Detections:

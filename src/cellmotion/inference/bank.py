@@ -23,7 +23,7 @@ _CHUNK = 20
 _SAVE_EVERY = 25  # chunks
 _PARTS = ("format", "model", "fixed values", "ranges", "box", "walls", "number of cells", "frames", "interval", "start")
 """The first entries of a file's key."""
-_NEAR_COUNT, _NEAR_GAPS = 0.1, 0.021
+_NEAR_COUNT, _NEAR_GAPS = 0.2, 0.021
 
 Simulator = Callable[[np.ndarray, np.random.Generator], np.ndarray | None]
 """The summaries of one simulation at those parameters; None if it blew up."""

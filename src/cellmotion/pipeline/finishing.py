@@ -125,7 +125,7 @@ class Finisher:
             "seconds": record["seconds"] | {"rest": round(time.perf_counter() - started, 2)},
         }
         folder.finish(settings, **details)
-        return RunResult(folder.path, tracks, analysis, summary, self.tracking and self.tracking.plan.backdrop)
+        return RunResult(folder.path, tracks, analysis, summary, self.tracking.plan.backdrop if self.tracking else None)
 
     def _analysed(self, tracks: Tracks) -> Analysis:
         if self.tracking:

@@ -46,7 +46,9 @@ class Preview(Displayed):
         self.movie, self._workers = single_movie(movie, among(MovieSettings, keywords)), workers
         step = DetectSettings.of(usual_detector(self.movie) | keywords).detection
         step.check(self.movie)
-        self._detector = step.chosen.resolved(self.movie, workers)
+        # Once more for one frame, which may then have all the threads.
+        one_frame = self.movie.renumbered({self.movie.frames[0]: self.movie.frames[0]})
+        self._detector = step.chosen.resolved(self.movie, workers).resolved(one_frame, workers)
 
     def _headline(self) -> str:
         return f"{self._detector.name} on {self.movie.name}"

@@ -123,7 +123,7 @@ class Results:
 
     @property
     def backdrop(self) -> Movie | None:
-        return self.plan and self.plan.backdrop
+        return self.plan.backdrop if self.plan else None
 
     def brought_up_to_date(self, correction: Correction | None = None) -> RunResult:
         """Writes the tracks, tables, figures and report as the journal has them."""

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -86,8 +86,10 @@ def outlines_of(rows: cm.Tracks | cm.Detections) -> Any:
 
 def cell_layers(rows: cm.Tracks | cm.Detections, place: dict[str, Any], folder: Path | None = None) -> list[LayerData]:
     """Any outlines, and then the tracks with their lineage, or the points. Of several movies, the first."""
-    rows = next(rows.by_movie())[1]
-    shared = place | {"metadata": {ORIGIN: Origin(tracks=rows if isinstance(rows, cm.Tracks) else None, folder=folder)}}
+    rows = cast("cm.Tracks | cm.Detections", next(rows.by_movie())[1])
+    shared: dict[str, Any] = place | {
+        "metadata": {ORIGIN: Origin(tracks=rows if isinstance(rows, cm.Tracks) else None, folder=folder)}
+    }
     layers: list[LayerData] = []
     if rows.labels is not None:
         layers.append((outlines_of(rows), shared | {"name": "outlines", "opacity": 0.4}, "labels"))
@@ -163,9 +165,9 @@ def to_layers(shown: Any, **options: Any) -> list[LayerData]:
             return to_layers(cm.open_results(shown.folder))
         case cm.StoredRun():
             return _stored_layers(shown)
-        case str() | Path() if not isinstance(opened := cm.open_anything(shown, **{"position": 0} | options), cm.Movie):
-            return to_layers(opened)
         case str() | Path():
+            if not isinstance(opened := cm.open_anything(shown, **{"position": 0} | options), cm.Movie):
+                return to_layers(opened)
             has_several = len(cm.inspect(shown, **options).movies) > 1
             own = {"position": 0} if has_several else {}
             return movie_layers(opened, Origin(Path(shown).expanduser().absolute(), own | options))

@@ -62,7 +62,7 @@ class MeasuresPage(QWidget):
         self.along_x.currentIndexChanged.connect(self._plot)
         self.along_y.currentIndexChanged.connect(self._plot)
         self.view.selectionModel().currentRowChanged.connect(self._row_chosen)
-        self.canvas.mpl_connect("pick_event", lambda event: self.select(int(self._plotted[event.ind[0]])))
+        self.canvas.mpl_connect("pick_event", self._dot_picked)
         self.scene.viewer.mouse_drag_callbacks.append(self._clicked)
         self.destroyed.connect(
             lambda *_, own=self._clicked, all_=self.scene.viewer.mouse_drag_callbacks: all_.remove(own)
@@ -197,6 +197,9 @@ class MeasuresPage(QWidget):
     def _row_chosen(self, index: Any, _: object) -> None:
         if index.isValid():
             self.select(int(self.model.table["track"].iat[index.row()]))
+
+    def _dot_picked(self, event: Any) -> None:
+        self.select(int(self._plotted[event.ind[0]]))
 
     def _label_picked(self, event: Any) -> None:
         label = event.source.selected_label

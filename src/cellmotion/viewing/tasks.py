@@ -1,5 +1,6 @@
 """Long work beside the viewer: one task at a time, with a progress bar, a cancel button and a log."""
 
+import gc
 import logging
 import os
 import subprocess
@@ -10,14 +11,14 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from qtpy.QtCore import Signal
+from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QGridLayout, QPlainTextEdit, QProgressBar, QPushButton, QWidget
 
 import cellmotion as cm
 from cellmotion.viewing.messages import passed_on
 
 _LOG_HEIGHT, _LOG_LINES = 90, 500
-_LOOKS_IN_A_SECOND = 5
+_LOOKS_IN_A_SECOND, _COLLECT_MILLISECONDS = 5, 500
 
 
 class Tasks(QWidget):
@@ -37,6 +38,9 @@ class Tasks(QWidget):
         self.is_busy, self._stop = False, threading.Event()
         self.cancel_button.clicked.connect(self.cancel)
         self.destroyed.connect(lambda *_, stop=self._stop: stop.set())
+        self.destroyed.connect(lambda *_: gc.enable())
+        self._collector = QTimer(self, interval=_COLLECT_MILLISECONDS)
+        self._collector.timeout.connect(lambda: gc.collect(1))
         self._said.connect(self.say)
         self._advanced.connect(self._show_progress)
         self._ended.connect(self._end)
@@ -121,6 +125,13 @@ class Tasks(QWidget):
 
     def _set_busy(self, is_busy: bool) -> None:
         self.is_busy = is_busy
+        # Python collects garbage in whichever thread runs, and Qt crashes if its objects die outside the window's.
+        if is_busy:
+            gc.disable()
+            self._collector.start()
+        else:
+            self._collector.stop()
+            gc.enable()
         self.cancel_button.setEnabled(is_busy)
         self.busy.emit(is_busy)
 

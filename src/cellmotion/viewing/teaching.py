@@ -87,7 +87,9 @@ class TeachingPage(QWidget):
 
     def click(self) -> None:
         looks = rings(
-            self.page.previewed[1] if self.page.previewed else cm.Detections(frame=[], position=np.zeros((0, 2)))
+            self.page.previewed[1]
+            if self.page.previewed
+            else cm.Detections(frame=np.zeros(0), position=np.zeros((0, 2)))
         )
         self._lesson_layer("points", np.zeros((0, 3)), ndim=3, name="cells to learn", **looks).mode = "add"
 

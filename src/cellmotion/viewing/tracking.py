@@ -176,13 +176,16 @@ class TrackingPage(QWidget):
 
         def show(result: tuple[cm.Preview, cm.Detections]) -> None:
             preview, found = result
+            is_again = known is not None and known[2] is preview
             self._preview, self.previewed = (source.data, options, preview), (frame, found)
-            shown = cell_layers(found, self.scene.place_like(layer, preview.movie))[0]
-            (added,) = self.scene.show(
-                [(shown[0], shown[1] | {"name": "preview", "opacity": 1.0}, shown[2])], "preview"
-            )
-            if isinstance(added, Labels):
-                added.contour = 1
+            data, keywords, kind = cell_layers(found, self.scene.place_like(layer, preview.movie))[0]
+            earlier = self.scene.with_role("preview")
+            if is_again and earlier and isinstance(earlier[0], Labels):  # far quicker than a new layer
+                earlier[0].data = data
+            else:
+                (added,) = self.scene.show([(data, keywords | {"name": "preview", "opacity": 1.0}, kind)], "preview")
+                if isinstance(added, Labels):
+                    added.contour = 1
             self.tasks.say(f"{len(found)} cells in frame {frame}.")
 
         self.tasks.start("Looking", work, show)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ def _named(array: Any, names: Sequence[Any]) -> Stack:
 def _of_bioio(image: Any) -> Stack:
     """Its current scene. bioio gives lengths in µm."""
     sizes, interval = image.physical_pixel_sizes, getattr(image, "time_interval", None)
-    seconds = interval.total_seconds() if hasattr(interval, "total_seconds") else None  # a bare number has no unit
+    seconds = interval.total_seconds() if isinstance(interval, timedelta) else None  # a bare number has no unit
     steps = valid_steps(T=(seconds, "s"), **{axis: (getattr(sizes, axis), "um") for axis in "ZYX"})
     channels = tuple(map(str, image.channel_names))
     return replace(_named(image.dask_data, image.dims.order), steps=steps, channels=channels, read_as="bioio")

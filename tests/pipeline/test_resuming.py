@@ -13,6 +13,8 @@ import pytest
 from helpers import BLOB, tracks_in
 
 import cellmotion as cm
+from cellmotion.pipeline.plan import Plan
+from cellmotion.pipeline.resuming import finished_record
 
 
 def test_only_what_changed_is_done_again(design, tmp_path):
@@ -143,3 +145,40 @@ def test_a_movie_keeps_its_folder_when_a_namesake_is_added(design, tmp_path):
         ("day0/control/well.tif", False),
         ("day1/control/well.tif", True),
     ]
+
+
+def test_a_stopped_run_keeps_the_frames_that_it_had_detected(tmp_path, caplog):
+    cm.synth(tmp_path, frames=8, size=(90, 90), count=6)
+
+    def stop(label, done, total):
+        if (label, done) == ("Detecting", 5):
+            raise cm.Cancelled
+
+    with pytest.raises(cm.Cancelled), cm.watch_progress(stop):
+        cm.run(tmp_path / "movie.tif", tmp_path / "out")
+    cut = sorted((tmp_path / "out/.detected").iterdir())[2]
+    cut.write_bytes(cut.read_bytes()[:-30])
+    with caplog.at_level("INFO", "cellmotion"):
+        cm.run(tmp_path / "movie.tif", tmp_path / "out")
+    assert "Keeping the cells of 4 frames" in caplog.text
+    assert not (tmp_path / "out/.detected").exists()
+    kept, whole = (
+        cm.read_points(tmp_path / "out/points.csv"),
+        cm.detect(tmp_path / "movie.tif", tmp_path / "points.csv"),
+    )
+    assert kept.to_dataframe().equals(cm.read_points(tmp_path / "points.csv").to_dataframe())
+    assert (kept.labels[:] == whole.labels[:]).all()
+
+
+def test_a_movie_that_changes_during_its_run_is_noticed_and_done_again(tmp_path, caplog):
+    cm.synth(tmp_path, frames=4, size=(90, 90), count=6)
+
+    def touch(label, done, total):
+        if (label, done) == ("Detecting", 2):
+            os.utime(tmp_path / "masks.tif", (0, 0))
+
+    with cm.watch_progress(touch):
+        cm.run(tmp_path / "masks.tif", tmp_path / "out", detector="masks")
+    assert "masks.tif changed during the run" in caplog.text
+    plan = Plan.of(str(tmp_path / "masks.tif"), {"detector": "masks"})
+    assert finished_record(plan, tmp_path / "out") is None

@@ -55,7 +55,7 @@ class Column:
                 raise InputError(f"A column cannot be '{value}'. Choose from: {', '.join(allowed)}.")
 
 
-_KNOWN_NAMES = {
+KNOWN_NAMES = {
     # Our own, as docs/columns.md defines them.
     r"label|source_(label|track|id)": Column(role="id"),
     "(origin|fate)_confidence": Column(role="verdict"),
@@ -83,7 +83,7 @@ _KNOWN_NAMES = {
 @lru_cache(maxsize=1024)
 def usual_type(name: str) -> Column:
     """For a column that comes with only its name, as from a file or a DataFrame."""
-    matches = (column for pattern, column in _KNOWN_NAMES.items() if re.fullmatch(pattern, str(name), re.IGNORECASE))
+    matches = (column for pattern, column in KNOWN_NAMES.items() if re.fullmatch(pattern, str(name), re.IGNORECASE))
     return next(matches, Column())
 
 

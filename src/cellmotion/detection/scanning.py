@@ -1,6 +1,6 @@
 """Running a detector over a movie, and measuring what it finds."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,12 +11,13 @@ from cellmotion.core.conversion import column_factor
 from cellmotion.core.detections import ROW_NUMBER, Detections
 from cellmotion.core.errors import InputError, some, within
 from cellmotion.core.executor import Workers, distributed_map, is_remote, thread_count
-from cellmotion.core.labels import LabelStore, PackedFrame, packed
+from cellmotion.core.labels import LabelStore, packed
 from cellmotion.core.movie import Movie
-from cellmotion.core.notices import notify
+from cellmotion.core.notices import inform, notify
 from cellmotion.core.progress import progress
 from cellmotion.core.runs import Runs
 from cellmotion.detection.base import Detector, FrameDetections
+from cellmotion.detection.checkpoints import Checkpoints, ScannedFrame
 from cellmotion.detection.peaks import window_means
 from cellmotion.detection.trust import say_if_lost
 from cellmotion.detection.vouching import is_vouched_for
@@ -32,18 +33,6 @@ Pixels = tuple[np.ndarray, dict[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
-class _Scanned:
-    """What is kept of a frame. Positions are in pixels, and measures in the length unit."""
-
-    position: np.ndarray
-    measured: dict[str, np.ndarray]
-    labels: PackedFrame | None
-    probability: np.ndarray | None
-    trust: float
-    is_weak: np.ndarray
-
-
-@dataclass(frozen=True)
 class _Scanner:
     """The work on one frame. It holds no movie, so it is small to send to another process."""
 
@@ -52,7 +41,7 @@ class _Scanner:
     ring_width: float | None
     keeps_map: bool
 
-    def __call__(self, pixels: Pixels) -> _Scanned:
+    def __call__(self, pixels: Pixels) -> ScannedFrame:
         searched, channels = pixels
         picture = TruePicture.whole(searched) if self.detector.reads_masks else picture_in(searched)
         aspect, shape = self.spacing / self.spacing[-1], picture.channels.shape[1:]
@@ -75,7 +64,7 @@ class _Scanner:
             position, measured = position[seen], {name: values[seen] for name, values in measured.items()}
             labels = None if runs is None else runs.painted(runs.values * seen)
         probability = found.probability if self.keeps_map else None
-        return _Scanned(
+        return ScannedFrame(
             position + [side.start for side in picture.region],
             measured,
             None if labels is None else packed(picture.in_frame(np.asarray(labels))),
@@ -108,6 +97,7 @@ def scan(
     images: Movie | None = None,
     ring_width: float | None = None,
     on_map: Callable[[np.ndarray], object] | None = None,
+    checkpoints: Checkpoints | None = None,
 ) -> Detections:
     """Detections in every frame, by a resolved detector.
 
@@ -123,7 +113,7 @@ def scan(
     store = LabelStore(movie.uncropped_shape or movie.shape, movie.region) if detector.gives_outlines else None
     positions, columns, trusts, weak = [], [], [], []
     with within(movie.name):
-        results = progress(_scanned_frames(scanner, movie, images, workers), "Detecting", len(movie))
+        results = progress(_kept_or_scanned(scanner, movie, images, workers, checkpoints), "Detecting", len(movie))
         for found, frame in zip(results, movie.frames, strict=True):
             positions.append(found.position)
             columns.append(found.measured)
@@ -155,7 +145,26 @@ def scan(
     return points
 
 
-def _scanned_frames(scanner: _Scanner, movie: Movie, images: Movie | None, workers: Workers) -> Iterator[_Scanned]:
+def _kept_or_scanned(
+    scanner: _Scanner, movie: Movie, images: Movie | None, workers: Workers, checkpoints: Checkpoints | None
+) -> Iterator[ScannedFrame]:
+    if checkpoints is None:
+        yield from _scanned_frames(scanner, movie, images, movie.frames, workers)
+        return
+    if kept := set(filter(checkpoints.has, movie.frames)):
+        inform(f"Keeping the cells of {len(kept)} frames, which a run that was stopped had found.")
+    new = _scanned_frames(scanner, movie, images, [frame for frame in movie.frames if frame not in kept], workers)
+    for frame in movie.frames:
+        if frame in kept:
+            yield checkpoints.load(frame)
+        else:
+            checkpoints.save(frame, found := next(new))
+            yield found
+
+
+def _scanned_frames(
+    scanner: _Scanner, movie: Movie, images: Movie | None, frames: Sequence[int], workers: Workers
+) -> Iterator[ScannedFrame]:
     suffixes = channel_suffixes((images or movie).channels)
     measurable = range(len(suffixes))
     if scanner.detector.reads_masks and images is None:
@@ -168,8 +177,8 @@ def _scanned_frames(scanner: _Scanner, movie: Movie, images: Movie | None, worke
         return np.array(movie.select(pixels)), {suffixes[k]: channels[k] for k in measurable}
 
     if is_remote(workers):  # each task carries its own frame, and never the whole movie
-        return distributed_map(scanner, map(read, movie.frames), workers, ahead=4 * thread_count(workers))
-    return distributed_map(lambda frame: scanner(read(frame)), movie.frames, workers)
+        return distributed_map(scanner, map(read, frames), workers, ahead=4 * thread_count(workers))
+    return distributed_map(lambda frame: scanner(read(frame)), frames, workers)
 
 
 def _joined(frames: list[dict[str, np.ndarray]], counts: list[int], digits: int) -> dict[str, np.ndarray]:

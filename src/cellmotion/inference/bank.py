@@ -101,7 +101,8 @@ class BankFile:
         begin = setup.start and hashlib.sha256(setup.start.position.tobytes() + setup.start.velocity.tobytes())
         world = [setup.world.bounds, setup.world.walls, setup.agents, setup.frames, setup.interval]
         world += [begin and begin.hexdigest(), *([] if setup.times is None else [np.diff(setup.times).round(9)])]
-        seen = {"view": observer.view, "breaks": observer.breaks, "exposure": problem.exposure}
+        seen: dict[str, Any] = {"view": observer.view, "breaks": observer.breaks, "exposure": problem.exposure}
+        seen |= {"steadied": True} if observer.is_steadied else {}
         key = [FORMAT_VERSION, model.name, fixed, problem.free, *world, kinds, observer.missing, seen]
         return cls(bank, json.loads(to_json(key, None)), _probe(problem))
 
@@ -122,7 +123,7 @@ class BankFile:
         )
         if self.view == "window" and is_near:
             observer = replace(observer, setup=replace(observer.setup, agents=count), missing=missing)
-        return replace(observer, breaks=self.key[-1]["breaks"])
+        return replace(observer, breaks=self.key[-1]["breaks"], is_steadied="steadied" in self.key[-1])
 
     def require_like(self, wanted: BankFile, path: Path) -> None:
         (least, most), (low, high) = self.bank.box[:, -1], wanted.bank.box[:, -1]

@@ -165,8 +165,6 @@ class Fitter(BoxSettings):
                 setup = replace(setup, start=agents_in(problem.tracks, setup.first_frame))
             observer = Observer.like(problem.tracks, setup, problem.view)
             found = self._estimate(problem, method, observer)
-            if problem.tracks.with_role("drift"):
-                notify("The mean motion was removed from these tracks, and the simulations keep theirs.")
             return Fit.of(problem, method, found, check_fit(problem, observer, found.draws) if self.check else None)
 
     def _method(self, problem: FitProblem) -> Method:

@@ -37,11 +37,14 @@ class Observer:
     """The share of rows that are dropped."""
     breaks: float
     """The chance that a track breaks at a row."""
+    is_steadied: bool
+    """Whether the cells' mean motion was taken out."""
 
     @classmethod
     def like(cls, tracks: Tracks, setup: Setup, view: View) -> Observer:
         """The rates are rounded, so that like data sets can share a bank."""
-        return cls(setup, view, round(gap_rate(tracks), 2), round(break_rate(tracks, setup.world.bounds), 2))
+        rates = round(gap_rate(tracks), 2), round(break_rate(tracks, setup.world.bounds), 2)
+        return cls(setup, view, *rates, bool(tracks.with_role("drift")))
 
     def of_data(self, tracks: Tracks) -> ObservedPositions:
         position = laid_out(tracks, self.setup.frames)
@@ -65,6 +68,9 @@ class Observer:
         position = _as_tracks(wrapped, self._is_in_view(wrapped), breaks)
         if self.missing:
             position[rng.random(position.shape[:2]) < self.missing] = np.nan
+        if self.is_steadied:
+            step = np.diff(position, axis=0)
+            position[1:] -= np.cumsum(np.nansum(step, axis=1) / np.isfinite(step).sum(axis=1).clip(1), axis=0)[:, None]
         return ObservedPositions.of(position, self.setup)
 
     def example(self, model: Dynamics, rng: np.random.Generator) -> Tracks:

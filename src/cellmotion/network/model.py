@@ -17,6 +17,7 @@ from cellmotion.core.settings import Settings
 from cellmotion.core.version import FORMAT_VERSION, refuse_newer
 from cellmotion.network.architecture import Architecture
 from cellmotion.network.maps import FLOW
+from cellmotion.network.runtime import cpu_session, run_onnx
 
 CARD_KEY = "cellmotion"
 MOST_BYTES = 500_000_000
@@ -69,7 +70,7 @@ class Model(Displayed):
         if not signature or signed(content.replace(signature[0], UNSIGNED)) != content:
             raise InputError(f"{name} is damaged, or is not a cellmotion model. {remedy}")
         with reading(name, remedy):
-            card = json.loads(_session(content, 1).get_modelmeta().custom_metadata_map[CARD_KEY])
+            card = json.loads(cpu_session(content, 1).get_modelmeta().custom_metadata_map[CARD_KEY])
         refuse_newer(card["format_version"], name)
         return cls(content, ModelCard(**card))
 
@@ -98,24 +99,8 @@ def require_training() -> None:
         require(module, "train")
 
 
-def run_onnx(content: bytes, batch: np.ndarray, threads: int = 1) -> np.ndarray:
-    return np.asarray(_session(content, threads).run(None, {"image": np.ascontiguousarray(batch)})[0])
-
-
 def signed(content: bytes) -> bytes:
     return content.replace(UNSIGNED, b"sha256:" + hashlib.sha256(content).hexdigest().encode())
-
-
-@functools.lru_cache(maxsize=6)
-def _session(content: bytes, threads: int) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 4
-    options.enable_mem_pattern = False  # it would plan a new block of memory for each size of input
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
 
 
 @functools.cache

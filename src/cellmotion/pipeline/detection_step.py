@@ -17,6 +17,7 @@ from cellmotion.core.notices import muted
 from cellmotion.core.paths import MovieInput, OutputPath
 from cellmotion.core.settings import Settings, setting
 from cellmotion.detection.base import Detector
+from cellmotion.detection.checkpoints import Checkpoints
 from cellmotion.detection.registry import DETECTORS
 from cellmotion.detection.scanning import scan
 from cellmotion.io.movies.opening import single_movie
@@ -70,11 +71,13 @@ class DetectionStep(Settings):
                     reading = reading.replace(axes=None, pattern=None)
         return single_movie(self.images, reading)
 
-    def apply(self, movie: Movie, images: Movie | None, workers: Workers) -> tuple[Detections, Self]:
+    def apply(
+        self, movie: Movie, images: Movie | None, workers: Workers, checkpoints: Checkpoints | None = None
+    ) -> tuple[Detections, Self]:
         """The detections, and this step with every setting as resolved."""
         resolved = self.replace(detector=self.chosen.resolved(movie, workers))
         if self.save_map is None:
-            return scan(movie, resolved.chosen, workers, images, self.ring_width), resolved
+            return scan(movie, resolved.chosen, workers, images, self.ring_width, None, checkpoints), resolved
         with movie_writer(self.save_map, movie) as write:
 
             def save(probability: np.ndarray) -> None:

@@ -34,10 +34,10 @@ class Journal:
     """The bytes of its whole lines."""
 
     @staticmethod
-    def key_of(source: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
+    def key_of(source: Any, settings: Mapping[str, Any], known: Mapping[Path, dict[str, Any]] = {}) -> dict[str, Any]:
         """What must be the same for a frame's number to mean the same picture."""
         first = None if source is None else Path(source if isinstance(source, str) else source[0])
-        content = fingerprint(first)["sha256_of_samples"] if first and first.is_file() else None
+        content = (known.get(first) or fingerprint(first))["sha256_of_samples"] if first and first.is_file() else None
         return {"movie": first and first.name, "content": content} | {
             name: settings.get(name) for name in ("position", "frames")
         }

@@ -1,5 +1,6 @@
 """Every setting of one movie's run, checked before any work is done."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -28,14 +29,15 @@ class Plan:
     images: Movie | None
     settings: PerMovieSettings
     fresh: bool
-    inputs: list[Path]
+    fingerprints: dict[Path, dict[str, Any]]
+    """Of every input, taken once and before any work. Results are thus never credited to a later state of a file."""
     notices: list[str]
     """What was said while opening the movie."""
     keys: dict[str, str | None]
     """What the `points` and the `results` are recognised by; None where they cannot be."""
 
     @classmethod
-    def of(cls, source: Any, options: dict[str, Any]) -> Plan:
+    def of(cls, source: Any, options: dict[str, Any], known: Mapping[Path, dict[str, Any]] = {}) -> Plan:
         with collect_notices() as notices:
             movie = single_movie(source, among(MovieSettings, options))
             run = from_keywords(
@@ -51,17 +53,22 @@ class Plan:
         pixels = [*movie.sources, *(images.sources if images else ())]
         # Without its images, a repeat would not be one.
         source = source if are_paths(source) and (images is None or are_paths(settings.detection.images)) else None
+        inputs = dict.fromkeys([*pixels, *needed, *paths_among(input_files(settings))])
+        prints = {path: known.get(path) or fingerprint(path) for path in inputs}
         keys: dict[str, str | None] = dict.fromkeys(("points", "results"))
         # A map lies outside the folder, so there is no telling whether it is still this run's.
         if source is not None and settings.detection.save_map is None:
-            request = {"source": source, "pixels": [fingerprint(path) for path in pixels]}
-            regions = {str(path): fingerprint(path) for path in input_files(settings.analysis.selection)}
+            request = {"source": source, "pixels": [prints[path] for path in pixels]}
+            regions = {str(path): prints[existing(path)] for path in input_files(settings.analysis.selection)}
             keys = {
-                "points": _key(request, settings.reading, settings.detection),
-                "results": _key(request | regions, settings),
+                "points": _key(request, prints, settings.reading, settings.detection),
+                "results": _key(request | regions, prints, settings),
             }
-        inputs = list(dict.fromkeys([*pixels, *needed, *paths_among(input_files(settings))]))
-        return cls(source, calibrated_like(movie, images), images, settings, run.fresh, inputs, notices, keys)
+        return cls(source, calibrated_like(movie, images), images, settings, run.fresh, prints, notices, keys)
+
+    @property
+    def inputs(self) -> list[Path]:
+        return list(self.fingerprints)
 
     @property
     def backdrop(self) -> Movie:
@@ -69,11 +76,11 @@ class Plan:
         return replace(self.images or self.movie, calibration=self.movie.calibration, clock=self.movie.clock)
 
 
-def _key(request: dict[str, Any], *parts: Settings) -> str | None:
+def _key(request: dict[str, Any], prints: dict[Path, dict[str, Any]], *parts: Settings) -> str | None:
     """None if a setting is an object in memory, or a plug-in has no file by which to tell that it changed."""
     algorithms = [algorithm for part in parts for algorithm in algorithms_in(part)]
     code = [code_version(algorithm) for algorithm in algorithms]
     if None in code or not all(is_fully_recorded(to_keywords(part)) for part in parts):
         return None
-    files = [fingerprint(path) for algorithm in algorithms for path in input_files(algorithm)]
+    files = [prints[existing(path)] for algorithm in algorithms for path in input_files(algorithm)]
     return request_key([request, [recorded(part) for part in parts], code, files])

@@ -1,6 +1,7 @@
 """run.json, which says what a results folder was made from and what it holds."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -43,21 +44,28 @@ def checksum(path: Path) -> str:
 
 def fingerprint(path: Path) -> dict[str, Any]:
     """Size, time of change and a hash. Of a file over 1 MB, 16 evenly spaced pieces are hashed."""
-    files = sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else [path]
-    digest, size, modified = hashlib.sha256(), 0, 0
-    for file in files:
-        status = file.stat()
-        size, modified = size + status.st_size, max(modified, status.st_mtime_ns)
+    digest, statuses = hashlib.sha256(), _statuses(path)
+    for file, status in statuses.items():
         with file.open("rb") as handle:
             for offset in range(0, status.st_size, max(status.st_size // _SAMPLES, _SAMPLE_BYTES)):
                 handle.seek(offset)
                 digest.update(handle.read(_SAMPLE_BYTES))
-    return {
-        "path": str(path.resolve()),
-        "bytes": size,
-        "modified_ns": modified,
-        "sha256_of_samples": digest.hexdigest(),
-    }
+    return {"path": str(path.resolve()), **_size_and_time(statuses), "sha256_of_samples": digest.hexdigest()}
+
+
+def has_changed(path: Path, known: Mapping[str, Any]) -> bool:
+    """Since its fingerprint was taken. Nothing is read."""
+    return not path.exists() or not _size_and_time(_statuses(path)).items() <= known.items()
+
+
+def _statuses(path: Path) -> dict[Path, os.stat_result]:
+    files = sorted(one for one in path.rglob("*") if one.is_file()) if path.is_dir() else [path]
+    return {file: file.stat() for file in files}
+
+
+def _size_and_time(statuses: Mapping[Path, os.stat_result]) -> dict[str, int]:
+    times = [status.st_mtime_ns for status in statuses.values()]
+    return {"bytes": sum(status.st_size for status in statuses.values()), "modified_ns": max(times, default=0)}
 
 
 def request_key(request: object) -> str:

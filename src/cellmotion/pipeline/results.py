@@ -41,9 +41,17 @@ class ResultsFolder:
     same command.
     """
 
-    def __init__(self, command: str, path: PathLike, inputs: Iterable[object], is_index: bool = False) -> None:
+    def __init__(
+        self,
+        command: str,
+        path: PathLike,
+        inputs: Iterable[object],
+        is_index: bool = False,
+        fingerprints: Mapping[Path, Any] = {},
+    ) -> None:
         """Of `inputs`, those count that name a file or folder. An index has a sub-folder for each movie."""
         self.path, self.inputs = Path(path).expanduser(), paths_among(inputs)
+        self._fingerprints = [fingerprints.get(path) or fingerprint(path) for path in self.inputs]
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Give a folder for `out`.")
         write_bytes(probe := self.path / _PROBE, b"")  # fail before the work, not after it
@@ -121,7 +129,7 @@ class ResultsFolder:
             **self._kind,
             "seed": settings.get("seed"),
             "settings": settings,
-            "inputs": [fingerprint(path) for path in self.inputs],
+            "inputs": self._fingerprints,
             "outputs": self._kept | {name: checksum(self.path / name) for name in self._written},
         }
         write_json(self.path / RECORD, record | details)

@@ -6,6 +6,7 @@ from typing import Any
 
 from cellmotion.core.errors import InputError
 from cellmotion.core.notices import muted
+from cellmotion.detection.checkpoints import Checkpoints
 from cellmotion.pipeline.journal import JOURNAL
 from cellmotion.pipeline.plan import Plan
 from cellmotion.pipeline.record import checksum, earlier_record, is_as_written
@@ -14,6 +15,7 @@ POINTS, TRACKS = "points.csv", "tracks.csv"
 POINT_LABELS, TRACK_LABELS = "points.labels.tif", "labels.tif"
 UNEDITED, UNEDITED_LABELS = "tracks.unedited.csv", "tracks.unedited.labels.tif"
 THUMBNAIL, LINK_MODEL = "thumbnail.jpg", "link_model.json"
+_DETECTED = ".detected"
 
 
 def finished_record(plan: Plan, out: Path) -> dict[str, Any] | None:
@@ -33,6 +35,11 @@ def is_outdated(out: Path, record: dict[str, Any]) -> bool:
     return bool(journal != record.get("journal") or checksum(out / TRACKS) != tracks)
 
 
+def checkpoints_of(plan: Plan, out: Path) -> Checkpoints | None:
+    """None if there is no telling whether they would be this plan's."""
+    return Checkpoints(out / _DETECTED, key) if (key := plan.keys["points"]) else None
+
+
 def holds_points(plan: Plan, out: Path, record: dict[str, Any]) -> bool:
     needed = [POINTS, *[POINT_LABELS] * plan.settings.detection.chosen.gives_outlines]
     return _is_for(plan, record, "points") and all(is_as_written(out, name, record) for name in needed)
@@ -44,7 +51,9 @@ def keys_to_record(plan: Plan, settings: dict[str, Any], earlier: dict[str, Any]
         return {"points": [key] if (key := plan.keys["points"]) else []}
     resolved = plan
     with muted(), suppress(InputError):  # a plug-in that is not registered cannot be found by its name
-        resolved = Plan.of(plan.source, {name: value for name, value in settings.items() if value is not None})
+        resolved = Plan.of(
+            plan.source, {name: value for name, value in settings.items() if value is not None}, plan.fingerprints
+        )
     keys = {}
     for stage, key in plan.keys.items():
         before = earlier["keys"][stage] if _is_for(plan, earlier, stage) else []

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from cellmotion.core.detections import Detections
+from cellmotion.core.errors import some
 from cellmotion.core.executor import Workers
 from cellmotion.core.memory import release_freed_memory
-from cellmotion.core.notices import collect_notices, held_notices, inform, notify
+from cellmotion.core.notices import alarm, collect_notices, held_notices, inform, notify
 from cellmotion.io.reading import as_detections, as_tracks
 from cellmotion.io.tables.options import OutlinedTableSettings
 from cellmotion.pipeline.detection_step import DetectionStep
@@ -19,12 +20,14 @@ from cellmotion.pipeline.finishing import Finisher, RunResult, remarks, write_wi
 from cellmotion.pipeline.journal import Journal
 from cellmotion.pipeline.options import recorded
 from cellmotion.pipeline.plan import Plan
+from cellmotion.pipeline.record import has_changed
 from cellmotion.pipeline.results import ResultsFolder
 from cellmotion.pipeline.resuming import (
     LINK_MODEL,
     POINT_LABELS,
     POINTS,
     TRACKS,
+    checkpoints_of,
     finished_record,
     holds_points,
     is_outdated,
@@ -38,7 +41,7 @@ _linking = threading.Lock()  # it takes the most memory, so movies take turns at
 
 def run_movie(plan: Plan, out: Path, workers: Workers) -> RunResult:
     if (record := finished_record(plan, out)) is None:
-        return _run(plan, ResultsFolder("run", out, plan.inputs), workers)
+        return _run(plan, ResultsFolder("run", out, plan.inputs, fingerprints=plan.fingerprints), workers)
     if is_outdated(out, record):
         inform(f"The tracks in {out} were edited, so its tables and report are made again.")
         return Results(out, plan, workers).brought_up_to_date()
@@ -61,7 +64,9 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
         release_freed_memory()
         seconds[stage] = round(time.perf_counter() - started, 2)
 
-    journal = Journal.in_folder(folder.path, Journal.key_of(plan.source, recorded(plan.settings.reading)))
+    journal = Journal.in_folder(
+        folder.path, Journal.key_of(plan.source, recorded(plan.settings.reading), plan.fingerprints)
+    )
     with collect_notices() as said:
         if missing := movie.calibration.missing():
             notify(missing)
@@ -74,6 +79,8 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
             tracking = Tracking.after(detection, detection_notices, plan, workers)
         with _linking, timed("link"):
             linked = tracking.linked(points, detection_notices)
+        if changed := [path.name for path, known in plan.fingerprints.items() if has_changed(path, known)]:
+            alarm(f"{some(changed)} changed during the run. Once it is complete, give the same command again.")
     count = len(points)
     write_with_labels(points.take(np.argsort(points.id)), folder, POINTS, POINT_LABELS, workers)
     del points  # a long movie's are large
@@ -93,7 +100,10 @@ def _run(plan: Plan, folder: ResultsFolder, workers: Workers) -> RunResult:
         "tracking_notices": plan.notices + said,
         "seconds": seconds,
     }
-    return Finisher(folder, record, tracking, workers).finish(linked.tracks, journal)
+    result = Finisher(folder, record, tracking, workers).finish(linked.tracks, journal)
+    if checkpoints := checkpoints_of(plan, folder.path):
+        checkpoints.discard()
+    return result
 
 
 def _points(plan: Plan, folder: ResultsFolder, workers: Workers) -> tuple[Detections, DetectionStep, list[str]]:
@@ -103,5 +113,8 @@ def _points(plan: Plan, folder: ResultsFolder, workers: Workers) -> tuple[Detect
         inform("Keeping the cells that were found before, since the movie and the detector are the same.")
         points = as_made(as_detections(out / POINTS, OutlinedTableSettings()), plan.movie)
         return points, *recorded_detection(plan, record)
+    checkpoints = checkpoints_of(plan, out)
+    if plan.fresh and checkpoints:
+        checkpoints.discard()
     with held_notices() as notices:
-        return *plan.settings.detection.apply(plan.movie, plan.images, workers), notices
+        return *plan.settings.detection.apply(plan.movie, plan.images, workers, checkpoints), notices

@@ -8,7 +8,8 @@ import numpy as np
 
 from cellmotion.core.rows import groups
 from cellmotion.core.tracks import Tracks
-from cellmotion.network.model import require_training, run_onnx
+from cellmotion.network.model import require_training
+from cellmotion.network.runtime import run_onnx
 from cellmotion.study.features import track_features
 from cellmotion.study.softmax import fit_softmax
 

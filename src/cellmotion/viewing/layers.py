@@ -96,7 +96,7 @@ def cell_layers(rows: cm.Tracks | cm.Detections, place: dict[str, Any], folder: 
     if isinstance(rows, cm.Detections):
         layers.append((np.c_[rows.frame, rows.pixels], shared | {"name": "points", **rings(rows)}, "points"))
     elif len(rows):
-        keywords = rows.with_drift().to_napari() | shared | {"name": "tracks", "tail_length": _TAIL}
+        keywords: dict[str, Any] = rows.with_drift().to_napari() | shared | {"name": "tracks", "tail_length": _TAIL}
         layers.append((keywords.pop("data"), keywords | {"features": finite(keywords["features"])}, "tracks"))
     return layers
 

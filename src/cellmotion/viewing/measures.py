@@ -108,6 +108,7 @@ class MeasuresPage(QWidget):
         self._layer.visible = bool(len(self.shown))  # napari cannot hold no tracks at all
         if len(self.shown):
             keywords = self.shown.with_drift().to_napari()
+            self._layer.color_by = "track_id"  # the one feature that new data keep
             self._layer.data = keywords["data"]
             self._layer.graph = keywords["graph"]
         for layer in self._outline_layers():
@@ -142,6 +143,7 @@ class MeasuresPage(QWidget):
         is_number = pd.api.types.is_numeric_dtype(values)
         numbers = values.astype(float).to_numpy() if is_number else pd.factorize(values, sort=True)[0]
         numbers = finite({name: numbers}).get(name, np.zeros(len(tracks)))
+        self._layer.color_by = "track_id"
         self._layer.features = {name: numbers}
         self._layer.colormap, self._layer.color_by = "turbo" if name == _BY_TRACK else _COLOURS, name
         for layer in self._outline_layers():

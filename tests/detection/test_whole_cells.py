@@ -143,3 +143,9 @@ def test_a_fucci_video_is_read_in_its_red_and_green(data, caplog):
     caplog.set_level(logging.INFO)
     assert 230 < len(cm.detect(data / "movies/melanoma", frames="50:51")) < 330
     assert "in channels red and green." in caplog.text
+
+
+def test_crowded_nuclei_are_not_taken_for_stained_cells(caplog):
+    with caplog.at_level("INFO", "cellmotion"):
+        cm.Preview(cm.synth(preset="scratch", frames=20).movie)
+    assert "bright nuclei" in caplog.text

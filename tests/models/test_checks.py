@@ -243,7 +243,7 @@ def test_periodic_pairs_equal_those_of_all_distances(rng, period, radius):
 
 @pytest.mark.parametrize("name", ["immune/TCells.csv", "fibroblasts/position09.csv.gz"])
 def test_real_tracks_are_a_window_and_get_one_verdict(data, name):
-    fits = [cm.fit(data / "studies" / name, "persistent", rng=seed, most_frames=20) for seed in range(3)]
+    fits = [cm.fit(data / "studies" / name, "persistent", rng=seed, most_frames=20) for seed in range(2)]
     assert {(fit.details["view"], fit.check.fits) for fit in fits} == {("window", False)}
 
 

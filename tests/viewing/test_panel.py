@@ -223,3 +223,41 @@ def test_the_manifest_is_valid_and_the_library_loads_no_qt():
         "'napari'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["[]", "set()"]
+
+
+def test_results_lie_on_their_layer_whatever_is_typed_and_options_come_back(viewer, panel, wait, filmed, tmp_path):
+    (image,), page = viewer.open(filmed[0] / "movie.tif", plugin="cellmotion"), panel.tracking
+    page.folder.setText(str(tmp_path / "out"))
+    page.form.fields["pixel_size"].setText("5")
+    page.form.others.setText("--frames 1:8:2 --min-length 2 --keep 'speed > 0'")
+    page.track_button.click()
+    wait()
+    page.reload_button.click()
+    wait()
+    assert [layer.name for layer in viewer.layers] == ["movie.tif", "outlines", "tracks"]
+    assert image.scale.tolist() == [4, 0.5, 0.5]
+    assert viewer.layers["tracks"].data_to_world((2, 10, 20)) == pytest.approx(image.data_to_world((5, 10, 20)))
+    viewer.layers.clear()
+    page.form.others.clear()
+    page.form.fields["pixel_size"].clear()
+    viewer.open(tmp_path / "out", plugin="cellmotion")
+    words, before = page.command.toPlainText(), (tmp_path / "out/tracks.csv").read_bytes()
+    assert all(part in words for part in ("--frames 1:8:2", "--min-length 2", "--pixel-size 5", "--keep 'speed > 0'"))
+    page.track_button.click()
+    wait()
+    assert (tmp_path / "out/tracks.csv").read_bytes() == before
+    viewer.layers.clear()
+    viewer.open(filmed[0] / "movie.tif", plugin="cellmotion")
+    assert "--keep" not in page.command.toPlainText()
+
+
+def test_a_layer_of_another_reader_is_taken_as_it_is_shown(viewer, panel, wait, filmed):
+    (image,), truth = viewer.open(filmed[0] / "movie.tif", plugin="napari"), filmed[1]
+    assert str(filmed[0] / "movie.tif") in panel.tracking.command.toPlainText()
+    image.data = np.array(image.data)[:, ::-1]
+    show_frame(viewer, 4)
+    panel.tracking.preview_button.click()
+    wait()
+    found = np.asarray(viewer.layers["preview"].data[4])[::-1]
+    assert viewer.dims.current_step[0] == 4
+    assert np.mean(found[*np.rint(truth.pixels[truth.frame == 4]).astype(int).T] > 0) > 0.9

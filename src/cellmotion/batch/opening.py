@@ -18,8 +18,10 @@ from cellmotion.io.movies.formats import is_image
 from cellmotion.io.movies.opening import open_movie
 from cellmotion.io.reading import as_rows, as_tracks
 from cellmotion.io.tables.options import OutlinedTableSettings
+from cellmotion.pipeline.options import recorded
 from cellmotion.pipeline.record import earlier_record
 from cellmotion.pipeline.resuming import TRACKS
+from cellmotion.pipeline.run_settings import RunSettings
 from cellmotion.pipeline.stored import record_as_moved, recorded_plan
 
 
@@ -34,7 +36,7 @@ class StoredRun(Displayed):
     source: Any
     """What `run` was given, if that was a path."""
     options: dict[str, Any]
-    """The keywords that repeat the run."""
+    """The keywords that repeat the run, without those that are at their defaults."""
 
     def _headline(self) -> str:
         return f"{len(self.tracks.ids)} tracks, in {self.folder}"
@@ -63,7 +65,9 @@ def open_results(folder: PathLike) -> StoredRun:
         notify(f"{path.name} holds {len(done)} movies, and {done[0].name} is opened. For another, give its own folder.")
         return open_results(done[0].folder)
     plan, tracks = recorded_plan(record, None), as_tracks(path / TRACKS, OutlinedTableSettings())
-    return StoredRun(path, tracks, plan.backdrop if plan else None, record["source"], record["settings"])
+    usual = recorded(RunSettings.of({}))
+    options = {name: value for name, value in record["settings"].items() if value not in (None, usual.get(name))}
+    return StoredRun(path, tracks, plan.backdrop if plan else None, record["source"], options)
 
 
 def open_anything(path: PathLike, **options: Any) -> StoredRun | Movie | Tracks | Detections:

@@ -14,7 +14,7 @@ class Kernel:
     def __init__(self, function: Callable[..., Any], fastmath: bool) -> None:
         functools.update_wrapper(self, function)
         self._function = function
-        self._options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
+        self._options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy", "no_cfunc_wrapper": True}
         self._compiled: Any = None
 
     def _dispatcher(self) -> Any:

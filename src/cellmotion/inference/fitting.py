@@ -115,6 +115,7 @@ class Fitter(BoxSettings):
         begin = "data" if self.method in _OF_THE_THESIS else self.begin or ("data" if from_data else None)
         setup = setup_like(first_frames(tracks) if is_exact else tracks, world, view, begin)
         free = self._ranges(model, wide_ranges(model, scales) if is_exact else model.ranges(scales))
+        seed = 0 if is_exact else seed  # an exact method has one answer, and so has its check
         return FitProblem(tracks, model, free, setup, seed, workers, view, self.noise, self.exposure)
 
     def _uses_likelihood(self, model: Dynamics) -> bool:

@@ -34,7 +34,7 @@ class Crocker(Displayed):
     scales: np.ndarray
     clouds: Clouds
     barcodes: list[tuple[np.ndarray, ...]]
-    """[frame][dimension]: rows of birth and death. A bar alive at the largest scale has an infinite death."""
+    """By frame and dimension: rows of birth and death. A bar alive at the largest scale has an infinite death."""
 
     def _headline(self) -> str:
         return f"Betti 0 to {len(self.betti) - 1}, {len(self.frames)} frames, {len(self.scales)} scales"

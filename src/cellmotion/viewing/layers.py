@@ -15,6 +15,8 @@ import cellmotion as cm
 LayerData = tuple[Any, dict[str, Any], str]
 ORIGIN = "cellmotion"
 """The key of a layer's `Origin` in its metadata."""
+OPENED = "cellmotion movie"
+"""And that of the Movie that an image layer shows, with the scale that it was given."""
 
 _KNOWN_TO_NAPARI = {"nm", "um", "mm", "cm", "m", "inch", "us", "ms", "s", "min", "h", "d"}
 _CONTRAST = 0.1, 99.9  # percentiles
@@ -68,7 +70,11 @@ def movie_layers(movie: cm.Movie, origin: Origin) -> list[LayerData]:
             return read(frame)[channel] if frame in frames else np.zeros(movie.shape, sample.dtype)
 
         low, high = np.percentile(sample[channel][..., ::2, ::2], _CONTRAST).tolist()
-        keywords = place | {"name": movie.name, "rgb": False, "metadata": {ORIGIN: origin}}
+        keywords: dict[str, Any] = place | {
+            "name": movie.name,
+            "rgb": False,
+            "metadata": {ORIGIN: origin, OPENED: (movie, place["scale"])},
+        }
         keywords["contrast_limits"] = low, high if high > low else max(float(sample[channel].max()), low + 1)
         keywords["translate"] = (0, *(movie.offset * place["scale"][1:]).tolist())
         if len(movie.channels) > 1:
@@ -123,14 +129,10 @@ def _stored_layers(run: cm.StoredRun) -> list[LayerData]:
     """The movie is shown whole, also if the run took only a region."""
     if (movie := run.movie) is None:
         return cell_layers(run.tracks, placement_of(run.tracks), run.folder)
-    names = cm.settings.keyword_names(cm.settings.MovieSettings)
-    usual, given = dict(cm.settings.MovieSettings()), {name: run.options.get(name) for name in sorted(names)}
-    reading = {name: value for name, value in given.items() if value is not None and value != usual[name]}
-    if run.options.get("detector") == "masks":
-        reading |= {"detector": "masks", "images": run.options.get("images")}
-    elif reading.get("roi"):
-        movie = cm.open_movie(run.source, **reading | {"roi": None})
-    origin = Origin(Path(run.source) if isinstance(run.source, str) else run.source, reading, folder=run.folder)
+    if "roi" in run.options and run.options.get("detector") != "masks":
+        reading = cm.settings.keyword_names(cm.settings.MovieSettings) - {"roi"}
+        movie = cm.open_movie(run.source, **{name: value for name, value in run.options.items() if name in reading})
+    origin = Origin(Path(run.source) if isinstance(run.source, str) else run.source, run.options, folder=run.folder)
     return movie_layers(movie, origin) + cell_layers(run.tracks, placement_of(movie), run.folder)
 
 

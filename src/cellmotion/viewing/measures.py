@@ -56,6 +56,9 @@ class MeasuresPage(QWidget):
         layout.addRow("Plot", row(self.along_y, self.along_x))
         layout.addRow(self.canvas)
         layout.addRow(self.view)
+        self.keep.setText(page.keep)
+        page.keep_changed.connect(self.keep.setText)
+        self.model.modelReset.connect(self._find_the_selected)
         self.keep.returnPressed.connect(self.measure)
         self.choice.activated.connect(self.measure)
         self.colour.currentIndexChanged.connect(self._recolour)
@@ -169,18 +172,14 @@ class MeasuresPage(QWidget):
 
     def select(self, track: int) -> None:
         """In the table, the plot and the viewer alike."""
-        if (
-            self.shown is None
-            or track == self.selected
-            or not len(rows := np.flatnonzero(self.model.table["track"] == track))
-        ):
+        if self.shown is None or track == self.selected or track not in self.model.table["track"].array:
             return
         self.selected, own, layers = (
             track,
             self.shown.take(self.shown.track == track).with_drift(),
             self.scene.viewer.layers,
         )
-        self.view.selectRow(int(rows[0]))
+        self._find_the_selected()
         self._plot()
         active, places = layers.selection.active, np.c_[own.frame, own.pixels]
         looks = rings(self.shown) | {
@@ -195,6 +194,10 @@ class MeasuresPage(QWidget):
         nearest = places[np.argmin(np.abs(own.frame - self.scene.frame_in_view(self._layer)))]
         hidden = list(self.scene.viewer.dims.not_displayed)
         self.scene.viewer.dims.set_point(hidden, np.array(self._layer.data_to_world(nearest))[hidden].tolist())
+
+    def _find_the_selected(self) -> None:
+        for place in np.flatnonzero(self.model.table["track"] == self.selected):
+            self.view.selectRow(int(place))
 
     def _row_chosen(self, index: Any, _: object) -> None:
         if index.isValid():

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from qtpy.QtWidgets import QComboBox
 
-import cellmotion as cm
-from cellmotion.viewing.layers import LayerData, placement_of
+from cellmotion.viewing.layers import OPENED, LayerData
 from cellmotion.viewing.sources import origin_of
 
 if TYPE_CHECKING:
@@ -47,22 +47,34 @@ class Scene:
     def frame_in_view(self, layer: Layer) -> int:
         return round(float(layer.world_to_data(self.viewer.dims.point)[0])) if layer.ndim > 2 else 0
 
-    def place_like(self, layer: Layer, movie: cm.Movie | cm.Tracks) -> dict[str, Any]:
-        """The keywords that put results on `layer`. If they have a calibration that it lacks, it gets that too."""
-        place, origin = placement_of(movie), origin_of(layer)
-        own = [
-            one for one in self.viewer.layers if one is layer or (origin.movie is not None and origin_of(one) is origin)
-        ]
-        space = slice(-movie.ndim, None)
-        shift = np.array(layer.translate[space]) / layer.scale[space]  # in pixels
-        place["scale"] = (place["scale"][0], *(place["scale"][1:] * np.sign(layer.scale[space])).tolist())
-        for one in own + self.with_role("lesson"):
-            if one.ndim == len(place["scale"]):
-                one.scale, one.units = place["scale"], place["units"]
-                one.translate = (one.translate[0], *(shift * place["scale"][1:]))
-        # Our own layers are shifted only where they show a part of the frame, and results lie on the whole of it.
-        is_foreign = origin.movie is None and layer.ndim > movie.ndim
-        return place | ({"translate": tuple(layer.translate)} if is_foreign else {})
+    def remove_results(self, folder: Path) -> None:
+        for layer in [
+            one for one in self.viewer.layers if origin_of(one).folder == folder and OPENED not in one.metadata
+        ]:
+            self.viewer.layers.remove(layer)
+
+
+def place_on(layer: Layer, ndim: int, frames: str | None) -> dict[str, Any]:
+    """The keywords that put results exactly on `layer`, which stays as it is. `frames` is the option of their run."""
+    padding = ndim + 1 - layer.ndim  # a single image has no axis of time
+    scale, shift = np.r_[[1.0] * padding, layer.scale], np.r_[[0.0] * padding, layer.translate]
+    if OPENED in layer.metadata:  # it is shifted if it shows a part of the frame, and results lie on the whole
+        shift[1:] -= layer.metadata[OPENED][0].offset * scale[1:]
+    (step, first), (own_step, own_first) = _stride(frames), _stride(origin_of(layer).options.get("frames"))
+    shift[0], scale[0] = shift[0] + scale[0] * (first - own_first) / own_step, scale[0] * step / own_step
+    labels = ("time",) * padding + tuple(layer.axis_labels)
+    return {
+        "scale": scale,
+        "translate": shift,
+        "units": ("pixel",) * padding + tuple(layer.units),
+        "axis_labels": labels,
+    }
+
+
+def _stride(frames: str | None) -> tuple[int, int]:
+    """With a step, frames are counted anew: number n is frame n × step + first of the file."""
+    start, _, step = [*str(frames).split(":"), "", ""][:3]
+    return (int(step), int(start or 0) % int(step)) if step else (1, 0)
 
 
 class LayerChoice(QComboBox):
@@ -87,10 +99,21 @@ class LayerChoice(QComboBox):
         before = self.layer
         self.blockSignals(True)
         self.clear()
-        self._layers = [None] * bool(self._nothing) + [one for one in self._viewer.layers if self._wanted(one)]
-        self.addItems([self._nothing if one is None else one.name for one in self._layers])
+        # The channels of one movie are one choice.
+        wanted = {
+            origin_of(one) if OPENED in one.metadata else one: one
+            for one in list(self._viewer.layers)[::-1]
+            if self._wanted(one)
+        }
+        self._layers = [None] * bool(self._nothing) + list(wanted.values())[::-1]
+        self.addItems([self._nothing if one is None else _name_of(one) for one in self._layers])
         if before in self._layers:
             self.choose(before)
         self.blockSignals(False)
         if self.layer is not before:
             self.currentIndexChanged.emit(self.currentIndex())
+
+
+def _name_of(layer: Layer) -> str:
+    movie = layer.metadata.get(OPENED, [None])[0]
+    return str(movie.name if movie and len(movie.channels) > 1 else layer.name)

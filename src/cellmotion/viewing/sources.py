@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 import cellmotion as cm
-from cellmotion.viewing.layers import ORIGIN, Origin
+from cellmotion.viewing.layers import OPENED, ORIGIN, Origin
 
 if TYPE_CHECKING:
     from napari.layers import Layer
@@ -34,7 +33,8 @@ class Source:
         if layer is None:
             raise cm.InputError("Nothing is chosen. Drop a movie on the viewer, or choose a file or folder.")
         if (origin := origin_of(layer)).movie is not None:
-            return cls("movie", origin.movie, origin.options)
+            is_rescaled = not np.allclose(layer.scale, layer.metadata[OPENED][1])
+            return cls("movie", origin.movie, origin.options | (_calibration(layer) if is_rescaled else {}))
         if layer.ndim not in _AXES or (isinstance(layer, Points) and layer.ndim < 3):
             raise cm.InputError(
                 f"{layer.name} has {layer.ndim} axes. Give a layer of time, (z,) y and x, or "
@@ -90,13 +90,21 @@ def _calibration(layer: Layer) -> dict[str, Any]:
 
 
 def _file_of(layer: Layer) -> Path | None:
-    """Another reader's file, if the layer shows all of it. The file also knows its calibration."""
-    if layer.source.path and layer.source.parent is None:
-        with suppress(cm.InputError):
-            movie = cm.open_movie(layer.source.path)
-            if (len(movie), *movie.shape) == layer.data.shape and len(movie.channels) == 1:
-                return Path(layer.source.path).absolute()
-    return None
+    """Another reader's file, if the layer shows it as it is. The file also knows its calibration."""
+    if not layer.source.path or layer.multiscale:
+        return None
+    try:
+        movie = cm.open_movie(layer.source.path)
+    except cm.InputError:
+        return None
+    if len(movie.channels) > 1 and not layer.rgb and layer.ndim > movie.ndim + (len(movie) > 1):
+        raise cm.InputError(
+            f"One axis of {layer.name} is its channels. Open the file with cellmotion, as by File… here."
+        )
+    if (len(movie), *movie.shape) != layer.data.shape or len(movie.channels) > 1:
+        return None
+    is_unchanged = all(np.array_equal(movie[frame], layer.data[frame]) for frame in (0, len(movie) - 1))
+    return Path(layer.source.path).absolute() if is_unchanged else None
 
 
 def keywords_for(settings: Any, options: dict[str, Any], without: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from qtpy.QtWidgets import QCheckBox, QFileDialog, QFormLayout, QLineEdit, QPlai
 import cellmotion as cm
 from cellmotion.viewing.form import OptionsForm, button, row
 from cellmotion.viewing.layers import cell_layers, to_layers
-from cellmotion.viewing.scene import ROLE, LayerChoice, Scene
+from cellmotion.viewing.scene import ROLE, LayerChoice, Scene, place_on
 from cellmotion.viewing.sources import Source, keywords_for, origin_of
 from cellmotion.viewing.tasks import Tasks
 
@@ -26,6 +26,7 @@ _COMMAND_HEIGHT = 64
 class TrackingPage(QWidget):
     tracked = Signal(object)
     """With the new layer of tracks."""
+    keep_changed = Signal(str)
 
     def __init__(self, scene: Scene, tasks: Tasks) -> None:
         super().__init__()
@@ -37,7 +38,11 @@ class TrackingPage(QWidget):
         self._linked_into: set[Path] = set()
 
         def is_input(layer: Any) -> bool:
-            return isinstance(layer, Image | Labels | Points) and not layer.metadata.get(ROLE)
+            return (
+                isinstance(layer, Image | Labels | Points)
+                and not layer.metadata.get(ROLE)
+                and origin_of(layer).tracks is None
+            )
 
         self.source = LayerChoice(scene.viewer, is_input)
         self.images = LayerChoice(scene.viewer, lambda layer: isinstance(layer, Image), "none")
@@ -76,6 +81,8 @@ class TrackingPage(QWidget):
     def _source_changed(self) -> None:
         layer, self.previewed = self.source.layer, None
         self._layout.setRowVisible(self.images, isinstance(layer, Labels | Points))
+        self.keep = "" if layer is None else origin_of(layer).options.get("keep", "")
+        self.keep_changed.emit(self.keep)
         self.all_movies.setChecked(False)
         self._layout.setRowVisible(self.all_movies, layer is not None and "position" in origin_of(layer).options)
         if layer is not None:
@@ -85,11 +92,10 @@ class TrackingPage(QWidget):
     def request(self) -> tuple[Source, dict[str, Any]]:
         """What is chosen, and the keywords of `cm.run` for it."""
         source = Source.of(self.source.layer)
-        usual = {
-            name: value
-            for name, value in source.options.items()
-            if (name, self.all_movies.isChecked()) != ("position", True)
-        }
+        replaced = {"keep", *["position"] * self.all_movies.isChecked()}
+        if self.form.options().get("model"):  # what was settled for another network does not hold for this one
+            replaced |= set(cm.detectors.UNetDetector.model_fields)
+        usual = {name: value for name, value in source.options.items() if name not in replaced}
         options = self.form.over(usual, source.kind == "movie") | ({"keep": self.keep} if self.keep else {})
         if source.kind != "movie" and self.images.layer is not None:
             options["images"] = Source.of(self.images.layer).data
@@ -98,7 +104,9 @@ class TrackingPage(QWidget):
     def of_the_layer(self, settings: Any) -> dict[str, Any]:
         """Those options for that class of `cm.settings`, with the frames counted as the layer has them."""
         source, options = self.request()
-        own = keywords_for(settings, source.options | options, ("frames", "images", "save_map"))
+        own = keywords_for(
+            settings, {"position": source.options.get("position")} | options, ("frames", "images", "save_map")
+        )
         return own | {"frames": source.options.get("frames")}
 
     def whole_movie(self) -> Callable[[], cm.Movie]:
@@ -178,7 +186,7 @@ class TrackingPage(QWidget):
             preview, found = result
             is_again = known is not None and known[2] is preview
             self._preview, self.previewed = (source.data, options, preview), (frame, found)
-            data, keywords, kind = cell_layers(found, self.scene.place_like(layer, preview.movie))[0]
+            data, keywords, kind = cell_layers(found, place_on(layer, found.ndim, options["frames"]))[0]
             earlier = self.scene.with_role("preview")
             if is_again and earlier and isinstance(earlier[0], Labels):  # far quicker than a new layer
                 earlier[0].data = data
@@ -194,37 +202,36 @@ class TrackingPage(QWidget):
 
     def track(self) -> None:
         layer, (source, options), out = self.source.layer, self.request(), self._out()
-        whole_movie = self.whole_movie()
         if source.kind == "points" and out not in self._linked_into and any(out.glob("*.csv")):
             raise cm.InputError(f"{out} already holds tables, which linking could replace. Choose another folder.")
         self._linked_into |= {out} if source.kind == "points" else set()
         self.stop_review()
         self._movie_in_memory = None if source.path or source.kind == "points" else source.data
 
-        def work() -> tuple[Any, cm.Movie | cm.Tracks]:
-            if source.kind == "points":
-                return (tracks := _linked(source.data, out, options)), tracks
-            return cm.run(source.data, out, **options), whole_movie()
+        def work() -> Any:
+            return (
+                _linked(source.data, out, options) if source.kind == "points" else cm.run(source.data, out, **options)
+            )
 
-        def show(outcome: tuple[Any, cm.Movie | cm.Tracks]) -> None:
-            result, whole = outcome
+        def show(result: Any) -> None:
             if isinstance(result, cm.Experiment):
                 for name, reason in result.failures.items():
                     self.tasks.say(f"{name} failed: {cm.as_options(reason)}")
-                self.tasks.say(f"{len(result.movies) - len(result.failures)} movies are done. The report has them all.")
-                if not (done := [one for one in result.movies[:1] if not one.error]):
+                self.tasks.say(
+                    f"{sum(not one.error for one in result.movies)} movies are done. The report has them all."
+                )
+                if result.movies[0].error:
                     return
-                result = cm.open_results(done[0].folder)
-            place = self.scene.place_like(layer, whole)
-            self._show_tracks(result if isinstance(result, cm.Tracks) else result.tracks, place, whole, out)
+                result = cm.open_results(result.movies[0].folder)
+            self._show_tracks(result if isinstance(result, cm.Tracks) else result.tracks, layer, options, out)
 
         self.tasks.start("Tracking", work, show)
 
-    def _show_tracks(self, tracks: cm.Tracks, place: dict[str, Any], whole: cm.Movie | cm.Tracks, out: Path) -> None:
-        every = tracks.calibration.interval / whole.calibration.interval  # above 1 if frames were skipped
-        place = place | {"scale": (place["scale"][0] * max(round(every), 1), *place["scale"][1:])}
+    def _show_tracks(self, tracks: cm.Tracks, layer: Any, options: dict[str, Any], out: Path) -> None:
+        frames = keywords_for(cm.settings.MovieSettings, options).get("frames")
         self.scene.show([], "preview")
-        added = self.scene.show(cell_layers(tracks, place, out), "results")
+        self.scene.remove_results(out)
+        added = self.scene.show(cell_layers(tracks, place_on(layer, tracks.ndim, frames), out))
         self.tasks.say(f"{len(tracks.ids)} tracks, in {out}.")
         if len(tracks):
             self.tracked.emit(added[-1])
@@ -258,15 +265,18 @@ class TrackingPage(QWidget):
     def reload(self) -> None:
         layer, out = self.source.layer, self._out()
 
-        def show(stored: cm.StoredRun) -> None:
+        def show(stored: Any) -> None:
             if layer is None:
+                self.scene.remove_results(out)
                 self.scene.show(to_layers(stored))
-                return
-            earlier = self.scene.with_role("results")
-            place = {name: getattr(earlier[0], name) for name in ("scale", "units", "translate")} if earlier else None
-            self._show_tracks(stored.tracks, place or self.scene.place_like(layer, stored.tracks), stored.tracks, out)
+            elif isinstance(stored, cm.StoredRun):
+                self._show_tracks(stored.tracks, layer, stored.options, out)
+            else:
+                self._show_tracks(stored, layer, {}, out)
 
-        self.tasks.start("Opening", lambda: cm.open_results(out), show)
+        self.tasks.start(
+            "Opening", lambda: (cm.open_anything if out in self._linked_into else cm.open_results)(out), show
+        )
 
 
 def _linked(points: np.ndarray, out: Path, options: dict[str, Any]) -> cm.Tracks:

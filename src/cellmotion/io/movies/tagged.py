@@ -21,7 +21,7 @@ _NAMES = {
     "S": "s rgb rgba samples",
 }
 _LETTERS = {name: letter for letter, names in _NAMES.items() for name in names.split()}
-_EVEN = 1e-3  # the share by which the steps of a spatial coordinate may differ
+_EVEN = 0.1  # the share by which the steps of a spatial coordinate may differ, as in single precision
 
 
 def stack_of(source: Any) -> Stack:
@@ -54,7 +54,7 @@ def _of_bioio(image: Any) -> Stack:
     """Its current scene. bioio gives lengths in µm."""
     sizes, interval = image.physical_pixel_sizes, getattr(image, "time_interval", None)
     seconds = interval.total_seconds() if isinstance(interval, timedelta) else None  # a bare number has no unit
-    steps = valid_steps(T=(seconds, "s"), **{axis: (getattr(sizes, axis), "um") for axis in "ZYX"})
+    steps = valid_steps(T=(seconds, "s"), **{axis: (getattr(sizes, axis, None), "um") for axis in "ZYX"})
     channels = tuple(map(str, image.channel_names))
     return replace(_named(image.dask_data, image.dims.order), steps=steps, channels=channels, read_as="bioio")
 
@@ -67,7 +67,7 @@ def _of_xarray(array: Any) -> Stack:
     }
     steps = {}
     for axis, along in coordinates.items():
-        if axis in "ZYX" and along.dtype.kind in "fiu" and len(apart := np.abs(np.diff(along.values))):
+        if axis in "ZYX" and along.dtype.kind in "fiu" and len(apart := np.abs(np.diff(along.values.astype(float)))):
             steps[axis] = (apart.mean() * (np.ptp(apart) <= _EVEN * apart.mean()), along.attrs.get("units"))
     stack = replace(
         stack,

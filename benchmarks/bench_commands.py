@@ -20,6 +20,8 @@ LINES = [
     "compare design.csv -o compare",
     "classify design.csv -o classify",
     "crocker tracks.csv -o crocker",
+    "states tracks.csv -o states",
+    "interactions tracks.csv -o interactions",
     "simulate dorsogna --agents {cells} --frames {frames} --sigma 0.05 -o simulated.csv",
     "fit simulated.csv --free alpha,C,ell --fixed sigma=0.05 -o fit",
 ]

@@ -38,6 +38,8 @@ CALLS = [
     "cm.sensitivity('dorsogna', ['alpha', 'C', 'ell'], agents=cells, frames=frames)",
     "cm.summary_errors('dorsogna', agents=cells, frames=frames, sigma=0.05)",
     "cm.fit(simulated, free='alpha,C,ell', fixed={'sigma': 0.05}, rng=k)",
+    "cm.states(tracks)",
+    "cm.interactions(tracks)",
     "cm.rank_models(simulated, ['dorsogna', 'vicsek', 'persistent'], rng=k)",
 ]
 _TIMER = """

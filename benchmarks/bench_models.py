@@ -102,7 +102,7 @@ def _both_modes(tables, bank):
         yield mode, *_timed_fits([table.drop(columns=columns) for table in tables], bank=bank, begin="random")
 
 
-def in_rounds(sets=8):
+def in_rounds(sets=6):
     """three parameters from positions as a user gets them, without a bank and with the check"""
     tables = [_independent(np.random.default_rng(k), 0.05, 100, **TRUE).drop(columns=["vy", "vx"]) for k in range(sets)]
     fits, times = _timed_fits(tables, check=True)
@@ -132,12 +132,14 @@ def recovery(sets=20, covered=200):
             figures(f"coverage, {mode}", dict(zip(BOX, np.mean(hits, axis=0), strict=True)))
 
 
-def model_choice(sets=10):
-    """the share of data sets whose own model ranks first, at a speed of 0.55"""
+def model_choice(sets=4):
+    """the share of data sets whose own model ranks first, and fits, at a speed of 0.55"""
     models = {"dorsogna": {"sigma": 0.05}, "vicsek": {}, "persistent": {}}
     for name, parameters in models.items():
         made = (cm.simulate(name, rng=k + 1, **parameters) for k in range(sets))
-        figure(name, np.mean([cm.rank_models(tracks, list(models)).best == name for tracks in made]))
+        rankings = [cm.rank_models(tracks, list(models)) for tracks in made]
+        first, fits = np.mean([(one.best == name, one.fits[name].check.fits) for one in rankings], axis=0)
+        figures(name, {"first": first, "fits": fits})
 
 
 def populations():

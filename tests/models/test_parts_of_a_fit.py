@@ -5,6 +5,7 @@ from scipy.spatial.distance import pdist
 import cellmotion as cm
 from cellmotion.inference.pair_summaries import DISTANCES, pair_summaries
 from cellmotion.inference.regression import FOLDS, FoldNetworks
+from cellmotion.inference.summaries import SUMMARIES, ObservedPositions
 
 
 @pytest.mark.parametrize("ndim", [2, 3])
@@ -62,3 +63,33 @@ def test_tracks_with_a_point_every_nth_frame_give_the_same_physics():
     table = cm.simulate("brownian", D=2, agents=150, frames=25).to_dataframe()[["track", "frame", "y", "x"]]
     fit = cm.fit(table[table.frame % 3 == 0], "brownian", free={"D": (0.1, 10)}, simulations=300, noise=0)
     assert fit.estimate["D"] == pytest.approx(2, rel=0.15)
+
+
+def test_a_models_own_values_stand_for_those_that_are_not_free():
+    tracks, model = cm.simulate("cells", agents=20, frames=5, bias_x=1), cm.models.CrawlingCells(bias_x=1, speed=9)
+    fit = cm.fit(tracks, model, simulations=120, check=False)
+    assert (fit.model.bias_x, "speed" in fit.free) == (1, True)
+
+
+def test_the_summaries_that_banks_hold_do_not_change():
+    """The sums are those that the summaries had when banks first held them."""
+    rng = np.random.default_rng(0)
+    position = rng.uniform(0, 6, (36, 2)) + np.cumsum(rng.normal(0, 0.1, (12, 36, 2)), axis=0)
+    sums = {
+        name: round(float(np.abs(one(ObservedPositions(position, np.full(2, 6.0)))).sum()), 3)
+        for name, one in SUMMARIES.items()
+    }
+    assert sums == pytest.approx(
+        {
+            "motion": 35.824,
+            "msd": 6.0,
+            "cells": 7.519,
+            "pairs": 70.987,
+            "neighbours": 2.819,
+            "order": 0.554,
+            "density": 1.944,
+            "crocker": 19.417,
+            "mean-crocker": 4.854,
+        },
+        abs=0.002,
+    )

@@ -24,9 +24,7 @@ def test_the_recursions_equal_a_sum_over_all_paths(rng, form):
 
     table = walkers.seen(walkers.persistent(rng, 70, 6), rng, breaks=0.2)
     steps = StepSeries.of(cm.read_tracks(table))
-    chain = replace(
-        Chain.begun(form, np.array([0.2, 0.9]), np.array([0.3, 0.8]), 0.7), first=np.array([0.3, 0.7]), power=4
-    )
+    chain = replace(Chain.begun(form, np.array([0.2, 0.9]), np.array([0.3, 0.8])), first=np.array([0.3, 0.7]), power=4)
     total, probability = 0.0, np.zeros((len(steps.rows), 2))
     for begin, end in zip(steps.starts, steps.starts[1:], strict=False):
         terms, paths = steps.terms[begin:end].T, np.array(list(product([0, 1], repeat=end - begin)))

@@ -8,10 +8,11 @@ import numpy as np
 
 from cellmotion.analyses.base import AnalysisContext, AnalysisUnit, Findings
 from cellmotion.core.columns import FATE
+from cellmotion.core.lineage import birth_times
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import group_means, norms, ratio
 from cellmotion.motion.kinematics import steps
-from cellmotion.physiology.cycles import birth_times, cycle_lengths, generations, sister_likeness, sister_pairs
+from cellmotion.physiology.cycles import cycle_lengths, generations, sister_likeness, sister_pairs
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,13 +11,13 @@ from pydantic import BeforeValidator, model_validator
 
 from cellmotion.analyses.base import AnalysisContext, AnalysisUnit, Findings
 from cellmotion.core.errors import InputError
+from cellmotion.core.lineage import birth_times
 from cellmotion.core.notices import muted, notify
 from cellmotion.core.parsing import Names, Numbers
 from cellmotion.core.settings import setting
 from cellmotion.core.tracks import Tracks, join_movies
 from cellmotion.core.vectors import group_means, norms, ratio
 from cellmotion.motion.kinematics import frame_step, steps, turning_angles
-from cellmotion.physiology.cycles import birth_times
 from cellmotion.physiology.fucci import PHASES, fucci_thresholds, without_relapses
 from cellmotion.physiology.switching import UNKNOWN, by_state, is_on, threshold_of, time_in_rows, transitions
 from cellmotion.physiology.traces import channel_named, channels_of, remaining_light

@@ -15,7 +15,7 @@ def command_line(*words: object, **options: Any) -> str:
 
     Parameters
     ----------
-    *words
+    words : str or path
         The command and its arguments.
     **options
         None is left out.
@@ -34,8 +34,10 @@ def command_words(*words: object, **options: Any) -> list[str]:
 
     Parameters
     ----------
-    *words, **options
-        As for `command_line`.
+    words : str or path
+        The command and its arguments.
+    **options
+        None is left out.
 
     Examples
     --------

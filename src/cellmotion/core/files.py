@@ -79,6 +79,12 @@ def written_whole(path: PathLike) -> Iterator[Path]:
             shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)
 
 
+def move_aside(path: Path, label: str) -> Path:
+    """Rename a file to NAME.label, with a number if that is taken."""
+    names = (path.with_stem(f"{path.stem}.{label}{number or ''}") for number in count())
+    return path.rename(next(one for one in names if not one.exists()))
+
+
 def partial_of(path: Path) -> str | None:
     """The name that a scratch file of `written_whole` was to get."""
     return path.name.split("-", 2)[-1] if path.name.startswith(_PARTIAL_PREFIX) else None

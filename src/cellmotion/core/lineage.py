@@ -57,3 +57,18 @@ def unlinked(rows: Tracks | Detections) -> Tracks:
         return replace(rows, track=track, parents={})
     columns = {name: getattr(rows, name) for name in ("frame", "position", "time", "movie", "measured")}
     return Tracks(track=track, detection=rows.id, **columns, **rows._shared())
+
+
+def mothers_of(tracks: Tracks) -> np.ndarray:
+    """For each track that began in a division, its mother's place in `ids`; else -1."""
+    mother = tracks.families[0]
+    return np.where(np.isin(tracks.ids, tracks.mothers)[mother] & (mother >= 0), mother, -1)
+
+
+def birth_times(tracks: Tracks) -> tuple[np.ndarray, np.ndarray]:
+    """For each track, when it was born and when it divided, or NaN. A division is dated by the first daughter seen."""
+    mother, (birth, division) = mothers_of(tracks), np.full((2, len(tracks.ids)), np.nan)
+    born = np.flatnonzero(mother >= 0)
+    np.fmin.at(division, mother[born], tracks.times[tracks.starts[born]])
+    birth[born] = division[mother[born]]
+    return birth, division

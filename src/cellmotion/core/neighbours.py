@@ -21,6 +21,13 @@ def pairs_within(
     return _pairs(queries, others, float(radius), points is None)
 
 
+def pairs_by_frame(points: np.ndarray, frame: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As `pairs_within`, among the points of each frame. Frames are laid side by side, so one search finds all."""
+    spread = points.copy()
+    spread[:, 0] += frame * ((np.ptp(points[:, 0]) if len(points) else 0) + 2 * radius)
+    return pairs_within(spread, None, radius)
+
+
 def periodic_pairs(points: np.ndarray, period: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
     """Each pair at most `radius` apart, once, also through the walls of the axes whose period is not 0."""
     first, second = _periodic_pairs(np.ascontiguousarray(points, np.float64), period, float(radius))
@@ -92,7 +99,8 @@ def _pairs(
         for axis in range(ndim):
             packed[slot, axis] = points[i, axis]
 
-    room = 4 * len(queries) + size
+    # Roots are slow, so only pairs that may be near get one. It is the root that decides, to the last digit.
+    room, generous = 4 * len(queries) + size, radius**2 * (1 + 1e-12)
     while True:
         first, second, distance = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
         found = 0
@@ -112,10 +120,15 @@ def _pairs(
                         for axis in range(ndim):
                             squared += (queries[i, axis] - packed[slot, axis]) ** 2
                         # Always written and kept only if near: a branch here would be mispredicted.
-                        first[found], second[found], distance[found] = i, member[slot], np.sqrt(squared)
-                        found += (distance[found] <= radius) & ((member[slot] > i) | (not same))
+                        first[found], second[found], distance[found] = i, member[slot], squared
+                        found += (squared <= generous) & ((member[slot] > i) | (not same))
         if found >= 0:
-            return first[:found], second[:found], distance[:found]
+            break
+    kept = 0
+    for pair in range(found):
+        first[kept], second[kept], distance[kept] = first[pair], second[pair], np.sqrt(distance[pair])
+        kept += distance[kept] <= radius
+    return first[:kept], second[:kept], distance[:kept]
 
 
 @kernel

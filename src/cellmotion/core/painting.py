@@ -2,19 +2,28 @@
 
 import numpy as np
 
+from cellmotion.core.kernel import kernel
+
 
 def paint_balls(shape: tuple[int, ...], centres: np.ndarray, radii: np.ndarray, values: np.ndarray) -> np.ndarray:
     """A label image of disks or balls. A pixel in several goes to the nearest centre; each centre keeps its own."""
-    labels, nearest = np.zeros(shape, values.dtype), np.full(shape, np.inf, np.float32)
-    for centre, radius, value in zip(centres, np.maximum(radii, 1), values, strict=True):
-        box = tuple(
-            slice(max(int(c - radius), 0), min(int(c + radius) + 2, n)) for c, n in zip(centre, shape, strict=True)
-        )
-        if all(part.start < part.stop for part in box):
-            squared = sum((axis - c) ** 2 for axis, c in zip(np.ogrid[box], centre, strict=True))
-            wins = (squared <= radius**2) & (squared < nearest[box])
-            labels[box][wins], nearest[box][wins] = value, np.asarray(squared)[wins]
-    return labels
+    flat = 3 - len(shape)  # an image is a volume of one plane
+    labels = np.zeros((1,) * flat + tuple(shape), np.int64)
+    _paint(labels, np.pad(centres.astype(float), [(0, 0), (flat, 0)]), np.maximum(radii, 1.0), values.astype(np.int64))
+    return labels.reshape(shape).astype(values.dtype)
+
+
+@kernel
+def _paint(labels: np.ndarray, centres: np.ndarray, radii: np.ndarray, values: np.ndarray) -> None:
+    nearest = np.zeros(labels.shape, np.float32)
+    for ball in range(len(values)):
+        cz, cy, cx, radius = centres[ball, 0], centres[ball, 1], centres[ball, 2], radii[ball]
+        for z in range(max(int(cz - radius), 0), min(int(cz + radius) + 2, labels.shape[0])):
+            for y in range(max(int(cy - radius), 0), min(int(cy + radius) + 2, labels.shape[1])):
+                for x in range(max(int(cx - radius), 0), min(int(cx + radius) + 2, labels.shape[2])):
+                    squared = (z - cz) ** 2 + (y - cy) ** 2 + (x - cx) ** 2
+                    if squared <= radius**2 and (labels[z, y, x] == 0 or squared < nearest[z, y, x]):
+                        labels[z, y, x], nearest[z, y, x] = values[ball], squared
 
 
 def paint_polygons(shape: tuple[int, ...], polygons: list[np.ndarray], values: np.ndarray) -> np.ndarray:

@@ -13,17 +13,14 @@ from cellmotion.core.errors import InputError, reading
 from cellmotion.core.executor import distributed_map
 from cellmotion.core.files import to_json, written_whole
 from cellmotion.core.progress import progress
-from cellmotion.core.version import FORMAT_VERSION
+from cellmotion.core.version import FORMAT_VERSION, refuse_newer
 from cellmotion.inference.observer import Observer
 from cellmotion.inference.problem import FitProblem
-from cellmotion.inference.view import View
 from cellmotion.models.base import BlowUpError
 
 _CHUNK = 20
 _SAVE_EVERY = 25  # chunks
-_PARTS = ("format", "model", "fixed values", "ranges", "box", "walls", "number of cells", "frames", "interval", "start")
-"""The first entries of a file's key."""
-_NEAR_COUNT, _NEAR_GAPS = 0.2, 0.021
+_NEAR_COUNT, _NEAR_RATE = 0.2, 0.021
 
 Simulator = Callable[[np.ndarray, np.random.Generator], np.ndarray | None]
 """The summaries of one simulation at those parameters; None if it blew up."""
@@ -49,6 +46,9 @@ class Bank:
         kept = ((self.parameters >= box[0]) & (self.parameters <= box[1])).all(axis=1)
         return Bank(self.parameters[kept], self.summaries[kept], box)
 
+    def grown(self, problem: FitProblem, simulate: Simulator, numbers: range) -> Bank:
+        return [self, *self.growing(problem, simulate, numbers)][-1]
+
     def growing(self, problem: FitProblem, simulate: Simulator, numbers: range) -> Iterator[Bank]:
         """Now and then, and at the end or when time is up. A simulation's number is its seed."""
         box, width = self.box, self.box.shape[1] + self.summaries.shape[1]
@@ -73,10 +73,9 @@ class Bank:
 
 @dataclass(frozen=True)
 class BankFile:
-    """Its `key` lists all that the simulations depend on. It ends with their summaries, gaps and view."""
-
     bank: Bank
-    key: list[Any]
+    key: dict[str, Any]
+    """All that the simulations depend on, under names that a message can use."""
     probe: np.ndarray
 
     @classmethod
@@ -88,63 +87,84 @@ class BankFile:
             reading(path, "Give a bank that a fit saved, or a new file name."),
             np.load(path, allow_pickle=False) as saved,
         ):
-            key, box = json.loads(str(saved["key"])), saved["box"]
-            if not isinstance(key[-1], dict):  # 0.1.0 knew only boxes, and averaged its CROCKERs over time
-                key[-2] = ["mean-crocker" if kind == "crocker" else kind for kind in key[-2]]
-                key.append({"view": "box", "breaks": 0.0, "exposure": None})
-            return cls(Bank.of_rows(saved["rows"], box), key, saved["probe"])
+            key = json.loads(str(saved["key"]))
+            key = _from_list(key) if isinstance(key, list) else key
+            refuse_newer(key["format"], path)
+            return cls(Bank.of_rows(saved["rows"], saved["box"]), key, saved["probe"])
 
     @classmethod
     def of(cls, bank: Bank, problem: FitProblem, observer: Observer, kinds: tuple[str, ...]) -> BankFile:
         model, setup = problem.model, observer.setup
-        fixed = {name: value for name, value in model if name not in problem.free}
         begin = setup.start and hashlib.sha256(setup.start.position.tobytes() + setup.start.velocity.tobytes())
-        world = [setup.world.bounds, setup.world.walls, setup.agents, setup.frames, setup.interval]
-        world += [begin and begin.hexdigest(), *([] if setup.times is None else [np.diff(setup.times).round(9)])]
-        seen: dict[str, Any] = {"view": observer.view, "breaks": observer.breaks, "exposure": problem.exposure}
-        seen |= {"steadied": True} if observer.is_steadied else {}
-        key = [FORMAT_VERSION, model.name, fixed, problem.free, *world, kinds, observer.missing, seen]
+        key = {
+            "format": FORMAT_VERSION,
+            "model": model.name,
+            "fixed values": {name: value for name, value in model if name not in problem.free},
+            "ranges": problem.free,
+            "box": setup.world.bounds,
+            "walls": setup.world.walls,
+            "number of cells": setup.agents,
+            "frames": setup.frames,
+            "interval": setup.interval,
+            "start": begin and begin.hexdigest(),
+            "times": None if setup.times is None else np.diff(setup.times).round(9),
+            "summaries": kinds,
+            "gaps": observer.missing,
+            "view": observer.view,
+            "breaks": observer.breaks,
+            "removal of drift": observer.is_steadied,
+            "exposure": problem.exposure,
+        }
         return cls(bank, json.loads(to_json(key, None)), _probe(problem))
 
-    @property
-    def kinds(self) -> tuple[str, ...]:
-        return tuple(self.key[-3])
-
-    @property
-    def view(self) -> View:
-        view: View = self.key[-1]["view"]
-        return view
-
     def suited(self, observer: Observer) -> Observer:
-        """With the bank's rate of breaks, and in a window its count and gaps if they are near the data's."""
-        count, missing = self.key[_PARTS.index("number of cells")], self.key[-2]
-        is_near = (
-            abs(count / observer.setup.agents - 1) <= _NEAR_COUNT and abs(missing - observer.missing) <= _NEAR_GAPS
+        """With the bank's rates where they are near the data's, and in a window its count too."""
+        key, setup = self.key, observer.setup
+        if key["view"] == "window" and abs(key["number of cells"] / setup.agents - 1) <= _NEAR_COUNT:
+            observer = replace(observer, setup=replace(setup, agents=key["number of cells"]))
+        if abs(key["gaps"] - observer.missing) <= _NEAR_RATE:
+            observer = replace(observer, missing=key["gaps"])
+        if "breaks" not in key:  # its simulations have none, and keep their drift
+            return replace(observer, breaks=0.0, is_steadied=False)
+        return (
+            replace(observer, breaks=key["breaks"]) if abs(key["breaks"] - observer.breaks) <= _NEAR_RATE else observer
         )
-        if self.view == "window" and is_near:
-            observer = replace(observer, setup=replace(observer.setup, agents=count), missing=missing)
-        return replace(observer, breaks=self.key[-1]["breaks"], is_steadied="steadied" in self.key[-1])
 
     def require_like(self, wanted: BankFile, path: Path) -> None:
         (least, most), (low, high) = self.bank.box[:, -1], wanted.bank.box[:, -1]
-        pairs = [
-            *zip(_PARTS, self.key, wanted.key, strict=False),
-            ("times", self.key[len(_PARTS) : -3], wanted.key[len(_PARTS) : -3]),
-        ]
-        pairs += zip(("summaries", "gaps", "view or exposure"), self.key[-3:], wanted.key[-3:], strict=True)
-        differ = [name for name, ours, theirs in pairs if to_json(ours) != to_json(theirs)]
+        differ = [name for name, value in self.key.items() if to_json(value) != to_json(wanted.key[name])]
         differ += ["noise"] * (not ((least, most) == (low, high) if low == high else least <= 0 and high <= most))
         differ = differ or ["model's code"] * (not np.allclose(self.probe, wanted.probe, 1e-4, 0, True))
         if differ:
             raise InputError(
                 f"{path} was simulated for another model or kind of data: they differ in {', '.join(differ)}. "
-                "Give the same `free` and `box` each time, or a new file name."
+                "Give the same `free` and `box` each time, with `begin='random'`; or give a new file name."
             )
 
     def write(self, path: Path) -> None:
         rows = np.c_[self.bank.parameters, self.bank.summaries]
         with written_whole(path) as partial, partial.open("wb") as file:
             np.savez(file, key=to_json(self.key, None), probe=self.probe, rows=rows, box=self.bank.box)
+
+
+def _from_list(key: list[Any]) -> dict[str, Any]:
+    """That of 0.1.0, which knew only boxes, and averaged its CROCKERs over time."""
+    names = (
+        "format",
+        "model",
+        "fixed values",
+        "ranges",
+        "box",
+        "walls",
+        "number of cells",
+        "frames",
+        "interval",
+        "start",
+    )
+    *times, kinds, gaps = key[len(names) :]
+    kinds = ["mean-crocker" if kind == "crocker" else kind for kind in kinds]
+    named = {"times": times[0] if times else None, "summaries": kinds, "gaps": gaps, "view": "box", "exposure": None}
+    return dict(zip(names, key, strict=False)) | named
 
 
 def _probe(problem: FitProblem) -> np.ndarray:

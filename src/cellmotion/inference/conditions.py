@@ -72,7 +72,7 @@ def by_replicate(movies: pd.DataFrame) -> pd.DataFrame:
     keys = [movies["parameter"], movies["condition"]]
     share = is_open.groupby(keys, sort=False).sum() / movies["steps"].groupby(keys, sort=False).sum()
     for parameter, condition in share[share > 0.5].index:
-        notify(f"{parameter} is not determined in most movies of {condition}, and so has no mean there.")
+        notify(f"{parameter} is not determined for most steps of {condition}, and so has no mean there.")
     rows = []
     # One open estimate may be off by orders of magnitude, and would swamp the mean.
     for parameter, own in movies[is_open > 0].groupby("parameter", sort=False):

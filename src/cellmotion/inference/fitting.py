@@ -28,13 +28,14 @@ from cellmotion.inference.summaries import SUMMARIES
 from cellmotion.inference.thesis import MATRICES, SimplexSearch
 from cellmotion.inference.velocities import obstacle_to_prediction
 from cellmotion.inference.view import View, view_of
-from cellmotion.models.base import Dynamics, Ranges
+from cellmotion.models.base import Dynamics, Ranges, Scales
 from cellmotion.models.options import BoxSettings
 from cellmotion.models.simulation import agents_in
 from cellmotion.models.world import OPEN, World
 
 Method = Literal["likelihood", "prediction", "simulation", "nelder-mead", "mean-homology"]
 _OF_THE_THESIS = ("nelder-mead", "mean-homology")
+_ROUGHLY = 1.6  # the factor by which a scale that is guessed from the data may be off
 _IN_ROUNDS, _IN_A_BANK = 1500, 5000  # simulations
 
 
@@ -93,9 +94,9 @@ class Fitter(BoxSettings):
     check: bool = setting(True, "Compare the data with simulations from the fitted model.")
 
     def problem(
-        self, tracks: Tracks, kind: type[Dynamics], seed: int, workers: Workers, suit: bool = False
+        self, tracks: Tracks, kind: type[Dynamics], seed: int, workers: Workers, suit: bool | None = None
     ) -> FitProblem:
-        """With `suit`, and for a window, parameters that only set units are taken from the data."""
+        """With `suit`, by default for a window, parameters that set units are sought near what the data suggest."""
         if unknown := set(self.fixed or ()) - set(kind.model_fields):
             raise InputError(
                 f"The model {kind.name} has no parameter '{min(unknown)}'. It has: {', '.join(kind.model_fields)}."
@@ -108,21 +109,30 @@ class Fitter(BoxSettings):
         view = self._view(tracks, world)
         if view == "followed":
             world = World.of(world.bounds, (OPEN,))
-        suits = suit or (view == "window" and not {"length_scale", "time_scale"} & set(self.fixed or ()))
-        model = kind(**(kind().suited(scales) if suits else {}) | (self.fixed or {}))
+        suits = (view == "window" if suit is None else suit) and not set(kind().suited(scales)) & set(self.fixed or ())
+        guessed = kind().suited(scales) if suits else {}
+        model = kind(**guessed | (self.fixed or {}))
         # Without a window, a start from the data gives the check their density, whatever their extent.
         from_data = view == "followed" or (is_exact and view == "box")
         begin = "data" if self.method in _OF_THE_THESIS else self.begin or ("data" if from_data else None)
         setup = setup_like(first_frames(tracks) if is_exact else tracks, world, view, begin)
-        free = self._ranges(model, wide_ranges(model, scales) if is_exact else model.ranges(scales))
+        usual = wide_ranges(model, scales) if is_exact else model.ranges(scales)
+        free = self._ranges(model, usual | {name: (one / _ROUGHLY, one * _ROUGHLY) for name, one in guessed.items()})
+        if held := [f"{name} {value:.3g}" for name, value in guessed.items() if name not in free]:
+            notify(f"Held at a rough guess from the data: {', '.join(held)}. Name them in `free` or `fixed`.")
         seed = 0 if is_exact else seed  # an exact method has one answer, and so has its check
         return FitProblem(tracks, model, free, setup, seed, workers, view, self.noise, self.exposure)
 
     def _uses_likelihood(self, model: Dynamics) -> bool:
         if self.method == "likelihood" and not has_likelihood(model):
             raise InputError(f"Only brownian and persistent have a likelihood. Leave out `method` for {model.name}.")
-        asks_for_simulations = self.bank is not None or self.summaries is not None
-        return self.method == "likelihood" or (not self.method and has_likelihood(model) and not asks_for_simulations)
+        return self._asked_method in (None, "likelihood") and has_likelihood(model)
+
+    @property
+    def _asked_method(self) -> Method | None:
+        if self.bank is not None and self.method not in (None, "simulation"):
+            raise InputError(f"A `bank` holds the work of `method='simulation'`. Leave it out for {self.method}.")
+        return self.method or ("simulation" if self.bank is not None or self.summaries else None)
 
     def _view(self, tracks: Tracks, world: World) -> View:
         if self.view:
@@ -130,11 +140,10 @@ class Fitter(BoxSettings):
         if self.walls or self.method in _OF_THE_THESIS:
             return "box"
         shown = view_of(tracks, world.bounds, self.box is not None or tracks.calibration.field is not None)
-        if (saved := BankFile.read(self.bank)) and saved.view != shown:
-            notify(
-                f"These tracks suit `view='{shown}'`, but the bank has '{saved.view}'. A new one would serve better."
-            )
-            return saved.view
+        if (saved := BankFile.read(self.bank)) and saved.key["view"] != shown:
+            banked: View = saved.key["view"]
+            notify(f"These tracks suit `view='{shown}'`, but the bank has '{banked}'. A new one would serve better.")
+            return banked
         if shown == "window":
             inform("Cells come and go, so the tracks are taken for a window on a larger system.")
         return shown
@@ -166,10 +175,24 @@ class Fitter(BoxSettings):
                 setup = replace(setup, start=agents_in(problem.tracks, setup.first_frame))
             observer = Observer.like(problem.tracks, setup, problem.view)
             found = self._estimate(problem, method, observer)
-            return Fit.of(problem, method, found, check_fit(problem, observer, found.draws) if self.check else None)
+            check = check_fit(problem, observer, found.draws) if self.check else None
+            if self.check and check is None:
+                notify(f"{problem.model.name} could not be checked, as too many of its simulations blow up.")
+            return Fit.of(problem, method, found, check)
+
+    def keeping(self, model: object) -> Fitter:
+        """A model that is given as an object fixes the values that it has set, and that are not free."""
+        if not isinstance(model, Dynamics):
+            return self
+        free = self.free or model.ranges(Scales(1.0, 1.0, 1.0))
+        kept = {name: value for name, value in model if name not in free and name in model.model_fields_set}
+        return self.replace(fixed=kept | (self.fixed or {}) or None)
 
     def _method(self, problem: FitProblem) -> Method:
-        method, kinds = "likelihood" if self._uses_likelihood(problem.model) else self.method, self.summaries or ()
+        method, kinds = (
+            "likelihood" if self._uses_likelihood(problem.model) else self._asked_method,
+            self.summaries or (),
+        )
         if method in (None, "prediction"):
             obstacle = obstacle_to_prediction(problem)
             if method and obstacle:
@@ -195,5 +218,8 @@ class Fitter(BoxSettings):
         if saved := BankFile.read(self.bank):
             observer = saved.suited(observer)
             problem = replace(problem, setup=observer.setup)
-            kinds = kinds if self.summaries and "mean-crocker" not in saved.kinds else saved.kinds
+            banked = tuple(saved.key["summaries"])
+            # Unless others are asked for, a bank keeps its own. `crocker` may ask for the mean one of an older bank.
+            if not self.summaries or kinds == tuple(name.removeprefix("mean-") for name in banked):
+                kinds = banked
         return fit_by_simulation(problem, observer, kinds, simulations, self.rounds, self.bank)

@@ -93,6 +93,7 @@ def measured(position: np.ndarray) -> np.ndarray:
 
 
 def of_cells(position: np.ndarray) -> np.ndarray:
+    """This is also the summary `cells`, which saved banks hold. A change would spoil them."""
     step = np.ascontiguousarray(np.diff(position, axis=0).swapaxes(0, 1))
     by_frame, lagged, (turns, jolt, jolt_squared, cosine), between, within = _sums_over_tracks(step, _LAGS)
     (count, length, squared, fourth, along_x), flow = by_frame[:, :5].T, by_frame[:, 5:]

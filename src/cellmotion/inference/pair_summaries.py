@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellmotion.core.kernel import kernel
-from cellmotion.core.neighbours import pairs_within
+from cellmotion.core.neighbours import pairs_by_frame
 from cellmotion.core.vectors import directions
 
 DISTANCES = np.r_[0, np.geomspace(0.04, 1.2, 13)]
@@ -23,11 +23,8 @@ def moving_pairs(position: np.ndarray, reach: float, most_frames: int | None = N
     """
     frames = np.linspace(1, len(position) - 2, min(most_frames or len(position), len(position) - 2)).round()
     frame, here, velocity, change = _moving(np.ascontiguousarray(position, np.float64), frames.astype(np.int64))
-    # All frames side by side, so that one search finds every pair.
-    spread = here.copy()
-    spread[:, 0] += frame * ((np.ptp(here[:, 0]) if len(here) else 0) + 2 * reach)
     speed = np.sqrt(np.vdot(velocity, velocity) / max(len(here), 1)) + 1e-9
-    return (here, velocity / speed, change / speed), pairs_within(spread, None, reach)
+    return (here, velocity / speed, change / speed), pairs_by_frame(here, frame, reach)
 
 
 def following(position: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def _networks(inputs: bytes, outputs: bytes, rows: int, steps: int) -> FoldNetwo
 
 
 def posterior(bank: Bank, observed: np.ndarray, is_last: bool) -> np.ndarray:
-    """Samples, from a bank without failures. Before the last round, a rough network will do."""
+    """Samples, perhaps beyond the box, from a bank without failures. Before the last round, a rough network does."""
     (low, high), summaries = bank.box, bank.summaries
     varied = high > low
     unit = ((bank.parameters - low)[:, varied] / (high - low)[varied]).clip(1e-4, 1 - 1e-4)
@@ -35,7 +35,7 @@ def posterior(bank: Bank, observed: np.ndarray, is_last: bool) -> np.ndarray:
     offsets = (networks(x) - networks(data)).astype(float)
     draws = [_adjusted(unit[fold::FOLDS], offsets[fold, fold::FOLDS]) for fold in range(FOLDS)]
     samples = np.tile(low, (sum(map(len, draws)), 1))
-    samples[:, varied] += np.concatenate(draws).clip(0, 1) * (high - low)[varied]
+    samples[:, varied] += np.concatenate(draws) * (high - low)[varied]
     return samples
 
 

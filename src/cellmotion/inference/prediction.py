@@ -8,6 +8,7 @@ from cellmotion.core.executor import ordered_map
 from cellmotion.core.vectors import norms
 from cellmotion.inference.problem import Estimate, FitProblem
 from cellmotion.inference.replicas import REPLICAS, bias_and_covariance
+from cellmotion.inference.sampling import latin_hypercube
 from cellmotion.inference.transitions import TAIL, Transitions
 
 _STARTS = 8
@@ -40,7 +41,8 @@ def _search(data: Transitions) -> tuple[np.ndarray, np.ndarray, bool]:
             lambda place: data.residual(place) / scale, start, bounds=(0, 1), loss="cauchy", f_scale=TAIL, **limits
         )
 
-    place = min(_starts(data.predictable.sum()), key=lambda start: np.abs(data.residual(start)).mean())
+    starts = latin_hypercube(_STARTS, data.predictable.sum(), np.random.default_rng(0))
+    place = min(starts, key=lambda start: np.abs(data.residual(start)).mean())
     for stage, (doubt, tolerance) in enumerate(_STAGES):
         scale = _scale(data, place, doubt)
         result = improve(place, scale, tolerance)
@@ -50,12 +52,6 @@ def _search(data: Transitions) -> tuple[np.ndarray, np.ndarray, bool]:
             result = min(result, *others, key=lambda one: one.cost)
         place = result.x
     return place, scale, result.status > 0
-
-
-def _starts(dimensions: int) -> np.ndarray:
-    """A Latin hypercube."""
-    levels = np.tile((np.arange(_STARTS) + 0.5) / _STARTS, (dimensions, 1))
-    return np.asarray(np.random.default_rng(0).permuted(levels, axis=1).T)
 
 
 def _scale(data: Transitions, place: np.ndarray, doubt: float) -> np.ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 
 from cellmotion.core.display import Displayed
 from cellmotion.inference.result import Fit
+from cellmotion.inference.sampling import normalised
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,7 +56,7 @@ class Ranking(Displayed):
             # A model that holds another can mimic it. Akaike's charge for each parameter favours the simpler.
             evidence[: len(checks)] -= [len(fits[name].free) for name in checks]
         fitting = table["fits"].to_numpy()
-        probability = _shares(np.where(fitting, evidence, -np.inf)) if fitting.any() else np.nan
+        probability = normalised(np.where(fitting, evidence, -np.inf)) if fitting.any() else np.nan
         table.insert(1, "probability", probability)
         table = table.iloc[np.lexsort((-evidence, ~fitting))].reset_index(drop=True)
         return cls(table, pd.DataFrame(confusion, pd.Index(checks, name="model"), list(checks)), fits)
@@ -72,6 +73,11 @@ class Ranking(Displayed):
 
     @property
     def verdict(self) -> str:
+        unchecked = self.table["model"][self.table["p"].isna()]
+        return self._finding + f" These blow up too often to be checked: {', '.join(unchecked)}." * bool(len(unchecked))
+
+    @property
+    def _finding(self) -> str:
         fitting = self.table[self.table["fits"]]
         if not len(fitting):
             return f"None of the models fits; {self.best} comes nearest."
@@ -80,11 +86,6 @@ class Ranking(Displayed):
         probability, others = fitting["probability"].iloc[0], ", ".join(fitting["model"][1:])
         doubt = "" if probability >= _SURE else ", and the data do not tell them apart for sure"
         return f"{self.best} is best, with probability {probability:.2f}. These fit too{doubt}: {others}."
-
-
-def _shares(logarithms: np.ndarray) -> np.ndarray:
-    weights = np.exp(logarithms - logarithms.max(axis=-1, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
 def _log_density(rows: np.ndarray, simulated: np.ndarray) -> np.ndarray:
@@ -106,6 +107,6 @@ def _classified(data: np.ndarray, simulated: list[np.ndarray]) -> tuple[np.ndarr
         densities = np.column_stack([_log_density(rows, one[fold != k]) for one in sets])
         held_out[:, fold == k] = densities.reshape(len(sets), -1, len(sets))
     own = np.arange(len(sets))
-    sharpness = max(_SHARPNESSES, key=lambda one: np.log(_shares(one * held_out)[own, :, own] + 1e-300).sum())
+    sharpness = max(_SHARPNESSES, key=lambda one: np.log(normalised(one * held_out)[own, :, own] + 1e-300).sum())
     confusion = (held_out.argmax(axis=2)[..., None] == own).mean(axis=1)
     return sharpness * np.array([_log_density(data[None], one)[0] for one in sets]), confusion

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 UNDETERMINED = "not determined"
 _INTERVAL = [0.025, 0.975]
 _TOO_WIDE, _TOO_WIDE_A_RATIO = 0.6, 10  # of the range, and of an interval's ends: it has learned next to nothing
+_IF_UNFINISHED = {
+    "nelder-mead": "Raise `seconds`, `iterations` or `tolerance`.",
+    "prediction": "Narrow the ranges, or give `method='simulation'`.",
+}
 _CUT_OFF = 0.15  # of the interval
 _AT_A_BOUND = 0.015  # of the range
 
@@ -61,7 +65,9 @@ class Fit(Displayed):
         if found.failures:
             notify(f"{found.failures} of {found.simulations + found.failures} simulations blew up and were left out.")
         if not found.finished:
-            notify("The fit stopped on its budget before it was done. Raise `seconds`, `iterations` or `tolerance`.")
+            notify(
+                f"The fit stopped on its budget before it was done. {_IF_UNFINISHED.get(method, 'Raise `seconds`.')}"
+            )
         if check is not None and not check.fits:
             notify(f"{problem.model.name}: {check.verdict}")
         details = {"view": problem.view, **found.details}
@@ -100,13 +106,13 @@ class Fit(Displayed):
 
 
 def _status(found: Estimate, ends: np.ndarray, box: np.ndarray) -> list[str]:
-    best, too_wide = found.best, _TOO_WIDE * np.ptp(box, axis=0)
+    is_a_limit, best, too_wide = box != 0, found.best, _TOO_WIDE * np.ptp(box, axis=0)
     if found.is_logarithmic:
         best, ends, box = np.log(best), np.log(ends), np.log(np.where(box > 0, box, ends[0] / _TOO_WIDE_A_RATIO))
         too_wide = np.minimum(_TOO_WIDE * np.ptp(box, axis=0), np.log(_TOO_WIDE_A_RATIO))
     at_bound = np.minimum(best - box[0], box[1] - best) < _AT_A_BOUND * np.ptp(box, axis=0)
     # A posterior that is cut off by its range piles up against it. Zero is no such limit, as nothing lies beyond.
-    at_bound |= ((np.abs(ends - box) < _CUT_OFF * np.ptp(ends, axis=0)) & (box != 0)).any(axis=0)
+    at_bound |= ((np.abs(ends - box) < _CUT_OFF * np.ptp(ends, axis=0)) & is_a_limit).any(axis=0)
     words = np.where(ends[1] - ends[0] > too_wide, UNDETERMINED, np.where(at_bound, "at a bound", "determined"))
     return list(map(str, words))
 

@@ -19,7 +19,7 @@ from cellmotion.inference.summaries import summarise
 
 _FEWEST_IN_A_ROUND = 150
 _LAST_ROUND = 0.5  # of the simulations
-_MARGIN = 0.25  # of the posterior's width, on each side
+_MARGIN, _LEAST_MARGIN = 0.25, 0.02  # of the posterior's width and of the box's, on each side
 _BLUR_SPAN = 0.5  # of the range of the noise
 
 Posterior = Callable[[Bank, bool], np.ndarray]
@@ -30,12 +30,12 @@ def refined(
     problem: FitProblem, bank: Bank, simulate: Simulator, infer: Posterior, simulations: int, rounds: int
 ) -> Estimate:
     """The samples have a column for each of the box's. Simulations that are in the bank count among those to make."""
-    made = len(bank.parameters)
+    made, whole = len(bank.parameters), bank.box
     failures, early = int(np.isnan(bank.summaries[:, 0]).sum()), (1 - _LAST_ROUND) * (simulations - made)
     rounds = min(rounds, int(early // _FEWEST_IN_A_ROUND) + 1)
     for end in [*(made + np.linspace(0, early, rounds)[1:]).astype(int), simulations]:
         known = len(bank.parameters)
-        *_, bank = bank, *bank.growing(problem, simulate, range(made, end))
+        bank = bank.grown(problem, simulate, range(made, end))
         good = np.isfinite(bank.summaries[:, 0])
         made, failures = made + len(good) - known, failures + int((~good[known:]).sum())
         is_last = end == simulations or made < end
@@ -43,11 +43,15 @@ def refined(
             if is_last:
                 raise InputError(f"{failures} of {made} simulations blew up, leaving too few. Narrow the ranges.")
             continue
-        samples = infer(Bank(bank.parameters[good], bank.summaries[good], bank.box), is_last)
+        samples = infer(Bank(bank.parameters[good], bank.summaries[good], bank.box), is_last).clip(*whole)
         if is_last:
             break
         ends = np.quantile(samples, [0.005, 0.995], axis=0)
-        bank = bank.within((ends + _MARGIN * np.ptp(ends, axis=0) * [[-1], [1]]).clip(*bank.box))
+        margin = np.maximum(_MARGIN * np.ptp(ends, axis=0), _LEAST_MARGIN * np.ptp(bank.box, axis=0))
+        box = (ends + margin * [[-1], [1]]).clip(*whole)
+        # If the posterior has left the box, the box follows it. Earlier simulations would then cover only a part.
+        has_left = ((middle := np.median(samples, axis=0)) != middle.clip(*bank.box)).any()
+        bank = Bank.empty(box, bank.summaries.shape[1]) if has_left else bank.within(box.clip(*bank.box))
     return Estimate(np.median(samples, axis=0), samples, made - failures, failures, made >= simulations)
 
 

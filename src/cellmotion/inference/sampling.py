@@ -23,16 +23,22 @@ def importance_sample(
         excess, power = parts.sum(axis=1) - proposed, 1.0
         if is_last:
             break
-        while 1 / np.sum(_weights(power * excess) ** 2) < _EFFECTIVE * len(points):
+        while 1 / np.sum(normalised(power * excess) ** 2) < _EFFECTIVE * len(points):
             power *= 0.7
         is_last = power == 1 or number == _MOST_ROUNDS - 1
-        points, proposed = _around(points, _weights(power * excess), _LAST_POINTS if is_last else _POINTS, rng)
-    return points, _weights(excess), parts
+        points, proposed = _around(points, normalised(power * excess), _LAST_POINTS if is_last else _POINTS, rng)
+    return points, normalised(excess), parts
 
 
-def _weights(logarithms: np.ndarray) -> np.ndarray:
-    weights = np.exp(logarithms - logarithms.max())
-    return np.asarray(weights / weights.sum())
+def normalised(logarithms: np.ndarray) -> np.ndarray:
+    """Weights that sum to 1 along the last axis."""
+    weights = np.exp(logarithms - logarithms.max(axis=-1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def latin_hypercube(count: int, dimensions: int, rng: np.random.Generator) -> np.ndarray:
+    """Points in the unit cube that are spread evenly along every axis."""
+    return np.asarray(rng.permuted(np.tile((np.arange(count) + 0.5) / max(count, 1), (dimensions, 1)), axis=1).T)
 
 
 def _around(

@@ -10,6 +10,7 @@ from cellmotion.core.executor import distributed_map
 from cellmotion.core.progress import progress
 from cellmotion.core.tracks import Tracks
 from cellmotion.inference.problem import Estimate, FitProblem
+from cellmotion.inference.sampling import latin_hypercube
 from cellmotion.models.base import BlowUpError
 from cellmotion.models.simulation import Setup
 from cellmotion.motion.kinematics import stated_velocities
@@ -105,8 +106,7 @@ class SimplexSearch:
     def _scan(self, count: int) -> np.ndarray:
         """A Latin hypercube, the best place first."""
         low, high = self.problem.box
-        levels = np.tile((np.arange(count) + 0.5) / max(count, 1), (len(low), 1))
-        scan = self._losses(low + (high - low) * self.problem.rng(12).permuted(levels, axis=1).T, 13)
+        scan = self._losses(low + (high - low) * latin_hypercube(count, len(low), self.problem.rng(12)), 13)
         return np.asarray(scan[np.argsort(scan[:, -1])])
 
     def estimate(self, replicates: int, starts: int) -> Estimate:

@@ -1,6 +1,7 @@
 """Folders of the Cell Tracking Challenge: a label image for each frame, and a list of tracks."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -167,10 +168,21 @@ def _mention_losses(tracks: Tracks, is_moved: bool) -> None:
 def _with_disks(image: np.ndarray, centres: np.ndarray, radius: np.ndarray, label: np.ndarray) -> np.ndarray:
     """Disks take only empty pixels. A cell that others cover wholly takes the nearest pixel that can be spared."""
     image = np.where(image > 0, image, paint_balls(image.shape, centres, radius, label))
-    for hidden in np.flatnonzero(~np.isin(label, image)):
-        values, counts = np.unique(image, return_counts=True)
-        spare = np.argwhere(np.isin(image, values[counts > 1]))
-        if not len(spare):
-            raise InputError("There are more cells than pixels. Write GEFF or CSV instead.")
-        image[*spare[np.argmin(((spare - centres[hidden]) ** 2).sum(axis=1))]] = label[hidden]
+    runs = Runs.of(image)
+    pixels = Counter(dict(zip(runs.values.tolist(), runs.counts.tolist(), strict=True)))
+    for hidden in np.flatnonzero(~np.isin(label, runs.values)):
+        place = _nearest_spare(image, centres[hidden], pixels)
+        pixels[int(image[place])] -= 1
+        image[place] = label[hidden]
     return image
+
+
+def _nearest_spare(image: np.ndarray, centre: np.ndarray, pixels: Counter[int]) -> tuple[int, ...]:
+    """An empty pixel, or one of a cell that has more. The search starts small, and widens."""
+    for reach in 4 ** np.arange(1, 12):
+        corner = (centre - reach).clip(0).astype(int)
+        near = image[*(slice(low, int(high)) for low, high in zip(corner, centre + reach + 1, strict=True))]
+        can_spare = [value for value in np.unique(near).tolist() if not value or pixels[value] > 1]
+        if len(spare := np.argwhere(np.isin(near, can_spare)) + corner):
+            return tuple(spare[np.argmin(((spare - centre) ** 2).sum(axis=1))])
+    raise InputError("There are more cells than pixels. Write GEFF or CSV instead.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellmotion.core.lineage import birth_times
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import group_means, norms, ratio
 from cellmotion.motion.kinematics import steps, turning_angles
@@ -43,7 +44,7 @@ def per_track(tracks: Tracks) -> pd.DataFrame:
         **{f"velocity_{axis}": ratio(shift[:, k], duration) for k, axis in enumerate(tracks.axes)},
         **{f"fmi_{axis}": ratio(shift[:, k], path) for k, axis in enumerate(tracks.axes)},
         "divides": divides,
-        **_division_times(tracks, divides),
+        **_division_times(tracks),
     }
     return pd.DataFrame(columns | {name: values for name, values in _means(tracks).items() if name not in columns})
 
@@ -60,11 +61,7 @@ def _means(tracks: Tracks) -> dict[str, np.ndarray]:
     return means
 
 
-def _division_times(tracks: Tracks, divides: np.ndarray) -> dict[str, np.ndarray]:
-    """A division is dated by the first sight of a daughter. A cycle runs from one division to the next."""
-    last, first = tracks.lineage_links
-    mother, daughter = tracks.index[last], tracks.index[first]
-    division, birth = np.full((2, len(divides)), np.nan)
-    np.fmin.at(division, mother[divides[mother]], tracks.times[first][divides[mother]])
-    birth[daughter] = division[mother]
+def _division_times(tracks: Tracks) -> dict[str, np.ndarray]:
+    """A cycle runs from one division to the next."""
+    birth, division = birth_times(tracks)
     return {"division_time": division, "cycle_time": division - birth}

@@ -7,27 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cellmotion.core.lineage import birth_times, mothers_of
 from cellmotion.core.tracks import Tracks
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _RESAMPLES, _FEWEST_MOTHERS, _FEWEST_PAIRS = 400, 8, 5
-
-
-def mothers_of(tracks: Tracks) -> np.ndarray:
-    """For each track that began in a division, its mother's place in `ids`; else -1."""
-    mother = tracks.families[0]
-    return np.where(np.isin(tracks.ids, tracks.mothers)[mother] & (mother >= 0), mother, -1)
-
-
-def birth_times(tracks: Tracks) -> tuple[np.ndarray, np.ndarray]:
-    """For each track, when it was born and when it divided, or NaN. A division is dated by the first daughter seen."""
-    mother, (birth, division) = mothers_of(tracks), np.full((2, len(tracks.ids)), np.nan)
-    born = np.flatnonzero(mother >= 0)
-    np.fmin.at(division, mother[born], tracks.times[tracks.starts[born]])
-    birth[born] = division[mother[born]]
-    return birth, division
 
 
 def generations(tracks: Tracks) -> np.ndarray:
@@ -49,6 +35,11 @@ def still_waiting(age: np.ndarray, ends: np.ndarray, weights: np.ndarray) -> tup
     return ages, at_risk, np.cumprod(1 - ending / np.maximum(at_risk, 1e-300), axis=1)
 
 
+def median_wait(ages: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Of each curve of `still_waiting`; infinite if it never falls to a half."""
+    return np.asarray(np.r_[ages, np.inf][np.sum(share > 0.5 + 1e-9, axis=1)])
+
+
 def cycle_lengths(tracks: Tracks) -> tuple[pd.DataFrame, tuple[float, float, float]]:
     """Of the cells that were seen to be born: their curve, and its median with a 95% interval.
 
@@ -64,7 +55,7 @@ def cycle_lengths(tracks: Tracks) -> tuple[pd.DataFrame, tuple[float, float, flo
     if len(mothers) >= _FEWEST_MOTHERS:
         draws = np.r_[draws, np.random.default_rng(0).multinomial(len(mothers), draws[0] / len(mothers), _RESAMPLES)]
     ages, at_risk, share = still_waiting(age, np.isfinite(division[born]), draws[:, family])
-    medians = np.r_[ages, np.inf][np.sum(share > 0.5 + 1e-9, axis=1)]
+    medians = median_wait(ages, share)
     ends = np.quantile(medians[1:], [0.025, 0.975], method="nearest") if len(draws) > 1 else [np.nan] * 2
     median, low, high = (float(one) if np.isfinite(one) else np.nan for one in (medians[0], *ends))
     return pd.DataFrame({"age": ages, "cells": at_risk[0].astype(int), "undivided": share[0]}), (median, low, high)

@@ -5,9 +5,9 @@ Cdt1's colour rises through G1 and is destroyed in S phase. Geminin's rises from
 
 import numpy as np
 
+from cellmotion.core.lineage import mothers_of
 from cellmotion.core.notices import notify
 from cellmotion.core.tracks import Tracks
-from cellmotion.physiology.cycles import mothers_of
 from cellmotion.physiology.switching import threshold_of
 
 PHASES = ("early_G1", "G1", "G1_S", "S_G2_M")

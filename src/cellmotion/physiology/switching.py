@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cellmotion.core.kernel import kernel
+from cellmotion.core.lineage import mothers_of
 from cellmotion.core.tracks import Tracks
 from cellmotion.core.vectors import group_means
-from cellmotion.physiology.cycles import mothers_of, still_waiting
+from cellmotion.physiology.cycles import median_wait, still_waiting
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,4 +116,4 @@ def _median_stay(length: np.ndarray, is_whole: np.ndarray) -> float:
     if not is_whole.any():
         return np.nan
     ages, _, share = still_waiting(length.round(9), is_whole, np.ones((1, len(length))))
-    return float(np.r_[ages, np.nan][np.sum(share > 0.5 + 1e-9)])
+    return float(np.nan_to_num(median_wait(ages, share)[0], posinf=np.nan))

@@ -34,7 +34,8 @@ if TYPE_CHECKING:
     from cellmotion.core.aliases import SettingsLike, TracksLike
     from cellmotion.pipeline.keywords import FitKeywords
 
-_RANKING_SIMULATIONS = 600
+_RANKING_SIMULATIONS = 500
+_RANKING_ROWS, _FEWEST_RANKING_FRAMES = 7000, 12
 
 
 @takes(FitSettings)
@@ -77,9 +78,7 @@ def fit(
     chosen = FitSettings.of({**options, "model": model}, settings)
     if isinstance(chosen.model, str) and "," in chosen.model:
         raise InputError(f"'{chosen.model}' names several models. Give one, or use rank_models.")
-    if isinstance(chosen.model, Dynamics) and (fitter := chosen.fitter).free:
-        kept = {name: value for name, value in chosen.model if name not in fitter.free}
-        chosen = chosen.replace(fitter=fitter.replace(fixed=kept | (fitter.fixed or {})))
+    chosen = chosen.replace(fitter=chosen.fitter.keeping(chosen.model))
     if is_design(tracks):
         with blow_up_explained():
             return fit_design(tracks, model_class(chosen.model), out, chosen, workers)
@@ -102,7 +101,7 @@ def rank_models(
     ----------
     tracks : Tracks, DataFrame or path
     models : sequence of str, Dynamics or functions
-        Two or more. Each that has no likelihood gets 600 simulations, unless `simulations` is given.
+        Two or more. Each that has no likelihood gets 500 simulations, unless `simulations` is given.
     out : path, optional
         A folder for the tables, figures and report.
 
@@ -115,9 +114,7 @@ def rank_models(
     --------
     >>> rank_models(tracks, ["persistent", "vicsek", "cells"]).verdict  # doctest: +SKIP
     """
-    keywords = {"simulations": _RANKING_SIMULATIONS, "most_frames": SIMULATED_FRAMES} | FitSettings.gather(
-        options, settings
-    )
+    keywords = {"simulations": _RANKING_SIMULATIONS} | FitSettings.gather(options, settings)
     if len(models) < 2 or {"free", "fixed", "bank"} & set(keywords):
         raise InputError("Ranking takes two or more models, and no `free`, `fixed` or `bank`, which belong to one.")
     if is_design(tracks):
@@ -139,7 +136,13 @@ def _fit_all(
             raise InputError("The tracks come from several movies. List them in a design, or fit each by itself.")
         if several:  # all models must be judged on the same evidence
             tracks = replace(tracks, measured=tracks.with_role("drift"), labels=None)
-        problems = {name: fitter.problem(tracks, kind, seed, workers, suit=several) for name, kind in kinds.items()}
+            enough = _RANKING_ROWS * len(np.unique(tracks.frame)) // max(len(tracks), 1)
+            frames = fitter.most_frames or int(np.clip(enough, _FEWEST_RANKING_FRAMES, SIMULATED_FRAMES))
+            fitter = fitter.replace(most_frames=frames)
+        problems = {
+            name: fitter.keeping(model).problem(tracks, kind, seed, workers, suit=several or None)
+            for (name, kind), model in zip(kinds.items(), models, strict=True)
+        }
         folder = None if out is None else ResultsFolder("fit", out, [source])
         with muted(several):
             ranking = Ranking.of({name: fitter.fit(problem) for name, problem in problems.items()})

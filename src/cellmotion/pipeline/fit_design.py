@@ -63,11 +63,13 @@ def _problems(
     samples: list[Sample], kind: type[Dynamics], chosen: FitSettings, seed: int
 ) -> tuple[list[Sample], list[FitProblem]]:
     """All get the same ranges and units. Else an estimate that the data leave open would differ with its range."""
-    kept, problems, too_short = [], [], []
+    problems: list[FitProblem] = []
+    kept, too_short = [], []
     for number, sample in enumerate(samples):
+        suit = problems[0].view == "window" if problems else None  # as for the first
         try:
             with muted():
-                problems.append(chosen.fitter.problem(sample.tracks, kind, seed + number, 1))
+                problems.append(chosen.fitter.problem(sample.tracks, kind, seed + number, 1, suit))
             kept.append(sample)
         except TooLittleError:
             too_short.append(sample.name)

@@ -5,11 +5,11 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from cellmotion.core.errors import InputError
+from cellmotion.core.files import move_aside
 from cellmotion.core.notices import notify
 from cellmotion.linking.editing.edits import Edit
 from cellmotion.pipeline.record import fingerprint
@@ -101,9 +101,8 @@ class Journal:
 
     def set_aside(self, label: str) -> str:
         """Starts it anew. Returns the name under which the old one is kept."""
-        names = (self.path.with_stem(f"{self.path.stem}.{label}{k or ''}") for k in count())
         self.edits, self.undone, self.size = [], [], 0
-        return self.path.rename(next(one for one in names if not one.exists())).name
+        return move_aside(self.path, label).name
 
     def record(self, edit: Edit | str) -> None:
         """An edit, `UNDO` or `REDO`."""

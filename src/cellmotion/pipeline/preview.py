@@ -13,6 +13,7 @@ from cellmotion.detection.scanning import scan
 from cellmotion.io.movies.opening import single_movie
 from cellmotion.io.movies.options import MovieSettings
 from cellmotion.pipeline.detection_step import usual_detector
+from cellmotion.pipeline.presets import preset_keywords
 from cellmotion.pipeline.run_settings import DetectSettings
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ class Preview(Displayed):
     Parameters
     ----------
     movie : Movie, path or array
+    preset : str, optional
+        That of `run`.
     **options
         Those of `detect`.
 
@@ -40,11 +43,19 @@ class Preview(Displayed):
     """
 
     def __init__(
-        self, movie: MovieLike, *, settings: SettingsLike = None, workers: Workers = None, **options: Any
+        self,
+        movie: MovieLike,
+        *,
+        preset: str | None = None,
+        settings: SettingsLike = None,
+        workers: Workers = None,
+        **options: Any,
     ) -> None:
         keywords = DetectSettings.gather(options, settings)
         self.movie, self._workers = single_movie(movie, among(MovieSettings, keywords)), workers
-        step = DetectSettings.of(usual_detector(self.movie) | keywords).detection
+        published = preset_keywords(preset, self.movie)
+        published = {name: published[name] for name in DetectSettings.keyword_names() & set(published)}
+        step = DetectSettings.of(usual_detector(self.movie) | published | keywords).detection
         step.check(self.movie)
         # Once more for one frame, which may then have all the threads.
         one_frame = self.movie.renumbered({self.movie.frames[0]: self.movie.frames[0]})

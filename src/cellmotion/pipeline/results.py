@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ from cellmotion.core.errors import InputError, some
 from cellmotion.core.executor import ordered_map
 from cellmotion.core.files import (
     PathLike,
+    move_aside,
     partial_of,
     paths_among,
     protect_inputs,
@@ -87,8 +87,7 @@ class ResultsFolder:
 
     def _set_aside(self, name: str) -> None:
         if (path := self.path / name).is_file() and path.stat().st_size:
-            names = (path.with_stem(f"{path.stem}.earlier{k or ''}") for k in count())
-            self._aside[name] = path.rename(next(one for one in names if not one.exists()))
+            self._aside[name] = move_aside(path, "earlier")
 
     def table(self, name: str, table: pd.DataFrame, calibration: Calibration | None = None) -> None:
         """With its units in two last columns, so that the file stands alone."""

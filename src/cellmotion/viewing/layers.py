@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -30,7 +30,7 @@ class Origin:
     movie: Any = None
     """What to give to `cm.run`: a path or a Movie."""
     options: dict[str, Any] = field(default_factory=dict)
-    """Those with which it was opened."""
+    """Those with which it was opened, or made."""
     tracks: cm.Tracks | None = None
     folder: Path | None = None
     """Of the results."""
@@ -90,11 +90,15 @@ def outlines_of(rows: cm.Tracks | cm.Detections) -> Any:
     return lazy(rows.labels.__getitem__, len(rows.labels), rows.labels.shape[1:], rows.labels.dtype)
 
 
-def cell_layers(rows: cm.Tracks | cm.Detections, place: dict[str, Any], folder: Path | None = None) -> list[LayerData]:
+def cell_layers(
+    rows: cm.Tracks | cm.Detections, place: dict[str, Any], folder: Path | None = None, options: Mapping[str, Any] = {}
+) -> list[LayerData]:
     """Any outlines, and then the tracks with their lineage, or the points. Of several movies, the first."""
     rows = cast("cm.Tracks | cm.Detections", next(rows.by_movie())[1])
     shared: dict[str, Any] = place | {
-        "metadata": {ORIGIN: Origin(tracks=rows if isinstance(rows, cm.Tracks) else None, folder=folder)}
+        "metadata": {
+            ORIGIN: Origin(options=dict(options), tracks=rows if isinstance(rows, cm.Tracks) else None, folder=folder)
+        }
     }
     layers: list[LayerData] = []
     if rows.labels is not None:
@@ -128,12 +132,12 @@ def finite(features: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 def _stored_layers(run: cm.StoredRun) -> list[LayerData]:
     """The movie is shown whole, also if the run took only a region."""
     if (movie := run.movie) is None:
-        return cell_layers(run.tracks, placement_of(run.tracks), run.folder)
+        return cell_layers(run.tracks, placement_of(run.tracks), run.folder, run.options)
     if "roi" in run.options and run.options.get("detector") != "masks":
         reading = cm.settings.keyword_names(cm.settings.MovieSettings) - {"roi"}
         movie = cm.open_movie(run.source, **{name: value for name, value in run.options.items() if name in reading})
     origin = Origin(Path(run.source) if isinstance(run.source, str) else run.source, run.options, folder=run.folder)
-    return movie_layers(movie, origin) + cell_layers(run.tracks, placement_of(movie), run.folder)
+    return movie_layers(movie, origin) + cell_layers(run.tracks, placement_of(movie), run.folder, run.options)
 
 
 def to_layers(shown: Any, **options: Any) -> list[LayerData]:

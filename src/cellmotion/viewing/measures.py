@@ -13,9 +13,9 @@ from napari.utils.colormaps import AVAILABLE_COLORMAPS, DirectLabelColormap, lab
 from qtpy.QtWidgets import QComboBox, QFormLayout, QLineEdit, QTableView, QWidget
 
 import cellmotion as cm
+from cellmotion.viewing.canvas import LayerChoice
 from cellmotion.viewing.form import button, row
 from cellmotion.viewing.layers import finite, outlines_of, rings
-from cellmotion.viewing.scene import LayerChoice
 from cellmotion.viewing.sources import keywords_for, origin_of
 from cellmotion.viewing.table import TableModel
 from cellmotion.viewing.tracking import TrackingPage
@@ -28,12 +28,12 @@ _WITHIN = 0.75  # cell widths from a centre, for a click to mean that cell
 class MeasuresPage(QWidget):
     def __init__(self, page: TrackingPage) -> None:
         super().__init__()
-        self.page, self.scene, self.tasks = page, page.scene, page.tasks
+        self.page, self.canvas, self.tasks = page, page.canvas, page.tasks
         self.shown: cm.Tracks | None = None
         """Those that the filter keeps."""
         self.selected: int | None = None
         self.choice = LayerChoice(
-            self.scene.viewer, lambda one: isinstance(one, Tracks) and origin_of(one).tracks is not None
+            self.canvas.viewer, lambda one: isinstance(one, Tracks) and origin_of(one).tracks is not None
         )
         self.keep = QLineEdit(placeholderText="speed > 0.1 and duration >= 60")
         self.colour, self.along_x, self.along_y = QComboBox(), QComboBox(), QComboBox()
@@ -45,16 +45,16 @@ class MeasuresPage(QWidget):
         self.view.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.view.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.view.verticalHeader().hide()
-        self.canvas: Any = FigureCanvasQTAgg(Figure((3, 2), layout="constrained"))
-        self.canvas.setMinimumHeight(_PLOT_HEIGHT)
-        self.axes = self.canvas.figure.add_subplot()
+        self.plot: Any = FigureCanvasQTAgg(Figure((3, 2), layout="constrained"))
+        self.plot.setMinimumHeight(_PLOT_HEIGHT)
+        self.axes = self.plot.figure.add_subplot()
         self.measure = self.tasks.guarded(self._measure)
         layout = QFormLayout(self)
         layout.addRow("Tracks", self.choice)
         layout.addRow("Keep", row(self.keep, button("Apply", self.measure)))
         layout.addRow("Colour by", self.colour)
         layout.addRow("Plot", row(self.along_y, self.along_x))
-        layout.addRow(self.canvas)
+        layout.addRow(self.plot)
         layout.addRow(self.view)
         self.keep.setText(page.keep)
         page.keep_changed.connect(self.keep.setText)
@@ -65,10 +65,10 @@ class MeasuresPage(QWidget):
         self.along_x.currentIndexChanged.connect(self._plot)
         self.along_y.currentIndexChanged.connect(self._plot)
         self.view.selectionModel().currentRowChanged.connect(self._row_chosen)
-        self.canvas.mpl_connect("pick_event", self._dot_picked)
-        self.scene.viewer.mouse_drag_callbacks.append(self._clicked)
+        self.plot.mpl_connect("pick_event", self._dot_picked)
+        self.canvas.viewer.mouse_drag_callbacks.append(self._clicked)
         self.destroyed.connect(
-            lambda *_, own=self._clicked, all_=self.scene.viewer.mouse_drag_callbacks: all_.remove(own)
+            lambda *_, own=self._clicked, all_=self.canvas.viewer.mouse_drag_callbacks: all_.remove(own)
         )
         self._layer: Any = None
         self._plotted = np.zeros(0, int)
@@ -85,7 +85,8 @@ class MeasuresPage(QWidget):
         if (layer := self.choice.layer) is None:
             return
         tracks, keep = origin_of(layer).tracks, self.keep.text().strip()
-        options = keywords_for(cm.settings.AnalysisStep, self.page.form.options()) | ({"keep": keep} if keep else {})
+        options = keywords_for(cm.settings.AnalysisStep, origin_of(layer).options | self.page.form.options(), ("keep",))
+        options |= {"keep": keep} if keep else {}
         assert tracks is not None
 
         def show(analysis: Any) -> None:
@@ -95,7 +96,7 @@ class MeasuresPage(QWidget):
                 analysis.per_track.dropna(axis=1, how="all") if len(analysis.per_track) else analysis.per_track
             )
             self.page.show_command()
-            self.scene.show([], "selection")
+            self.canvas.show([], "selection")
             self._filter_layers()
             self._offer_columns()
             self.tasks.say(f"{len(self.model.table)} of {len(tracks.ids)} tracks are kept.")
@@ -103,7 +104,7 @@ class MeasuresPage(QWidget):
         self.tasks.start("Measuring", lambda: cm.analyze(tracks, **options), show)
 
     def _outline_layers(self) -> list[Labels]:
-        layers = self.scene.viewer.layers
+        layers = self.canvas.viewer.layers
         return [one for one in layers if isinstance(one, Labels) and origin_of(one) is origin_of(self._layer)]
 
     def _filter_layers(self) -> None:
@@ -166,7 +167,7 @@ class MeasuresPage(QWidget):
             self.axes.set_xlabel(x, fontsize=8, parse_math=False)
             self.axes.set_ylabel(y, fontsize=8, parse_math=False)
         self.axes.tick_params(labelsize=7)
-        self.canvas.draw_idle()
+        self.plot.draw_idle()
 
     # ---- The selection
 
@@ -177,7 +178,7 @@ class MeasuresPage(QWidget):
         self.selected, own, layers = (
             track,
             self.shown.take(self.shown.track == track).with_drift(),
-            self.scene.viewer.layers,
+            self.canvas.viewer.layers,
         )
         self._find_the_selected()
         self._plot()
@@ -185,15 +186,15 @@ class MeasuresPage(QWidget):
         looks = rings(self.shown) | {
             name: getattr(self._layer, name) for name in ("scale", "units", "translate", "axis_labels")
         }
-        self.scene.show(
+        self.canvas.show(
             [(places, looks | {"name": f"track {track}", "size": 1.8 * looks["size"]}, "points")], "selection"
         )
         layers.selection.active = active if active in layers else None
         for layer in self._outline_layers():
             layer.selected_label = int(own.label.max())
-        nearest = places[np.argmin(np.abs(own.frame - self.scene.frame_in_view(self._layer)))]
-        hidden = list(self.scene.viewer.dims.not_displayed)
-        self.scene.viewer.dims.set_point(hidden, np.array(self._layer.data_to_world(nearest))[hidden].tolist())
+        nearest = places[np.argmin(np.abs(own.frame - self.canvas.frame_in_view(self._layer)))]
+        hidden = list(self.canvas.viewer.dims.not_displayed)
+        self.canvas.viewer.dims.set_point(hidden, np.array(self._layer.data_to_world(nearest))[hidden].tolist())
 
     def _find_the_selected(self) -> None:
         for place in np.flatnonzero(self.model.table["track"] == self.selected):
@@ -223,7 +224,7 @@ class MeasuresPage(QWidget):
 
     def select_at(self, position: Any) -> None:
         """The cell at a place in the viewer's coordinates."""
-        if self.shown is None or self.scene.viewer.dims.ndisplay != 2:
+        if self.shown is None or self.canvas.viewer.dims.ndisplay != 2:
             return
         frame, *place = self._layer.world_to_data(position)
         if len(here := self.shown.take(self.shown.frame == round(frame)).with_drift()):

@@ -11,9 +11,9 @@ from napari.layers import Labels, Points
 from qtpy.QtWidgets import QFileDialog, QFormLayout, QLabel, QSpinBox, QWidget
 
 import cellmotion as cm
+from cellmotion.viewing.canvas import ROLE, LayerChoice
 from cellmotion.viewing.form import button, row
 from cellmotion.viewing.layers import rings
-from cellmotion.viewing.scene import ROLE, LayerChoice
 from cellmotion.viewing.sources import free_path, keywords_for, origin_of
 from cellmotion.viewing.tracking import TrackingPage
 
@@ -28,12 +28,12 @@ _MODEL = "model.onnx"
 class TeachingPage(QWidget):
     def __init__(self, page: TrackingPage) -> None:
         super().__init__()
-        self.page, self.scene, self.tasks = page, page.scene, page.tasks
+        self.page, self.canvas, self.tasks = page, page.canvas, page.tasks
 
         def can_teach(layer: Any) -> bool:
             return isinstance(layer, Labels | Points) and layer.metadata.get(ROLE) in (None, "lesson")
 
-        self.lesson = LayerChoice(self.scene.viewer, can_teach)
+        self.lesson = LayerChoice(self.canvas.viewer, can_teach)
         self.seconds = QSpinBox(minimum=5, maximum=36_000, value=_USUAL_SECONDS, suffix=" s")
         guarded = self.tasks.guarded
         self.outline_button = button("Mend outlines", guarded(self.mend), "Copy the preview into a layer to paint in.")
@@ -54,14 +54,14 @@ class TeachingPage(QWidget):
     def _lesson_layer(self, kind: str, empty: Any, **keywords: Any) -> Any:
         """Each movie gets its own, which nothing replaces."""
         movie = self._movie_layer()
-        own = [one for one in self.scene.with_role("lesson") if one.metadata["of"] == (movie.unique_id, kind)]
+        own = [one for one in self.canvas.with_role("lesson") if one.metadata["of"] == (movie.unique_id, kind)]
         if not own:
             keywords |= {name: getattr(movie, name) for name in ("scale", "units", "translate", "axis_labels")}
             metadata = {ROLE: "lesson", "of": (movie.unique_id, kind)}
-            own = [getattr(self.scene.viewer, f"add_{kind}")(empty, metadata=metadata, **keywords)]
+            own = [getattr(self.canvas.viewer, f"add_{kind}")(empty, metadata=metadata, **keywords)]
         self.lesson.choose(own[0])
         own[0].visible = True
-        self.scene.viewer.layers.selection.active = own[0]
+        self.canvas.viewer.layers.selection.active = own[0]
         return own[0]
 
     def mend(self) -> None:
@@ -75,15 +75,15 @@ class TeachingPage(QWidget):
         )
         frame, found = self.page.previewed or (-1, None)
         if (
-            frame == self.scene.frame_in_view(movie)
+            frame == self.canvas.frame_in_view(movie)
             and found
             and found.labels is not None
             and not layer.data[frame].any()
         ):
             layer.data[frame] = found.labels[frame][_region(movie)]
             layer.refresh()
-            self.scene.show([], "preview")
-        layer.selected_label, layer.mode = int(layer.data[self.scene.frame_in_view(movie)].max()) + 1, "paint"
+            self.canvas.show([], "preview")
+        layer.selected_label, layer.mode = int(layer.data[self.canvas.frame_in_view(movie)].max()) + 1, "paint"
 
     def click(self) -> None:
         looks = rings(
@@ -97,11 +97,13 @@ class TeachingPage(QWidget):
         movie, options, lesson = self._movie_layer(), self.page.request()[1], self.lesson.layer
         if lesson is None:
             raise cm.InputError("There is nothing to learn from yet. Press Mend outlines or Click cells.")
+        if lesson.metadata.get("of", [movie.unique_id])[0] != movie.unique_id:
+            raise cm.InputError(f"{lesson.name} belongs to another movie. Choose that movie, or mark this one.")
         whole_movie = self.page.whole_movie()
         own = keywords_for(cm.settings.Training, options) | {"seconds": self.seconds.value()}
-        marks = _clicks(lesson, movie, self.scene.frame_in_view(movie)) if isinstance(lesson, Points) else None
-        painted, now = lesson.data, self.scene.frame_in_view(movie)
-        folder = Path(self.page.folder.text()).expanduser().absolute()
+        marks = _clicks(lesson, movie, self.canvas.frame_in_view(movie)) if isinstance(lesson, Points) else None
+        painted, now = lesson.data, self.canvas.frame_in_view(movie)
+        folder = self.page.out()
         lessons = free_path(folder.with_name(f"{folder.name}_model"))
 
         def work() -> cm.Model:

@@ -14,9 +14,9 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
 import cellmotion as cm
+from cellmotion.viewing.canvas import ROLE, Canvas, LayerChoice, place_on
 from cellmotion.viewing.form import OptionsForm, button, row
 from cellmotion.viewing.layers import cell_layers, to_layers
-from cellmotion.viewing.scene import ROLE, LayerChoice, Scene, place_on
 from cellmotion.viewing.sources import Source, keywords_for, origin_of
 from cellmotion.viewing.tasks import Tasks
 
@@ -28,13 +28,13 @@ class TrackingPage(QWidget):
     """With the new layer of tracks."""
     keep_changed = Signal(str)
 
-    def __init__(self, scene: Scene, tasks: Tasks) -> None:
+    def __init__(self, canvas: Canvas, tasks: Tasks) -> None:
         super().__init__()
-        self.scene, self.tasks, self.keep = scene, tasks, ""
+        self.canvas, self.tasks, self.keep = canvas, tasks, ""
         self.previewed: tuple[int, cm.Detections] | None = None
         self._preview: tuple[Any, dict[str, Any], cm.Preview] | None = None
         self._server: cm.ReviewServer | None = None
-        self._movie_in_memory: Any = None
+        self._movies_in_memory: dict[Path, Any] = {}
         self._linked_into: set[Path] = set()
 
         def is_input(layer: Any) -> bool:
@@ -44,8 +44,8 @@ class TrackingPage(QWidget):
                 and origin_of(layer).tracks is None
             )
 
-        self.source = LayerChoice(scene.viewer, is_input)
-        self.images = LayerChoice(scene.viewer, lambda layer: isinstance(layer, Image), "none")
+        self.source = LayerChoice(canvas.viewer, is_input)
+        self.images = LayerChoice(canvas.viewer, lambda layer: isinstance(layer, Image), "none")
         self.all_movies, self.form, self.folder = QCheckBox("Track all movies in it"), OptionsForm(), QLineEdit()
         self.command = QPlainTextEdit(readOnly=True, maximumHeight=_COMMAND_HEIGHT)
         guarded = tasks.guarded
@@ -114,36 +114,16 @@ class TrackingPage(QWidget):
         reading = self.of_the_layer(cm.settings.MovieSettings)
         return partial(cm.open_movie, self.request()[0].data, **reading | {"roi": None})
 
-    def _out(self) -> Path:
+    def out(self) -> Path:
         if not self.folder.text().strip():
             raise cm.InputError("Name a folder for the results.")
         return Path(self.folder.text().strip()).expanduser().absolute()
 
     def show_command(self, *_: object) -> None:
         try:
-            (source, options), out = self.request(), self._out()
-        except cm.InputError:
+            self.command.setPlainText(_commands(*self.request(), self.out()))
+        except cm.InputError:  # it is said when a button is pressed, and not while the user types
             self.command.setPlainText("")
-            return
-        if "images" in options and not isinstance(options["images"], str | Path):
-            options["images"] = "IMAGES"
-        if source.kind == "points":
-            steps = (
-                cm.command_line(
-                    "link",
-                    out / "points.csv",
-                    out=out / "tracks.csv",
-                    **keywords_for(cm.settings.LinkSettings, options),
-                ),
-                cm.command_line(
-                    "analyze", out / "tracks.csv", out=out, **keywords_for(cm.settings.AnalysisStep, options)
-                ),
-            )
-            self.command.setPlainText("\n".join(steps))
-        else:
-            self.command.setPlainText(
-                cm.command_line("run", source.path or source.kind.upper(), **{"out": out} | options)
-            )
 
     def _ask_file(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "A movie, or tracks")[0]:
@@ -162,7 +142,7 @@ class TrackingPage(QWidget):
         reading = keywords_for(cm.settings.MovieSettings, self.form.options(), ("frames", "roi", "channel"))
 
         def show(layers: list[Any]) -> None:
-            if images := [layer for layer in self.scene.show(layers) if isinstance(layer, Image)]:
+            if images := [layer for layer in self.canvas.show(layers) if isinstance(layer, Image)]:
                 self.source.choose(images[0])
                 self.all_movies.setChecked("position" in origin_of(images[0]).options and "position" not in reading)
 
@@ -174,24 +154,24 @@ class TrackingPage(QWidget):
         layer, source = self.source.layer, self.request()[0]
         if source.kind == "points":
             raise cm.InputError("Points need no detection. Press Track to link them.")
-        options = self.of_the_layer(cm.settings.DetectSettings)
-        frame, known = self.scene.frame_in_view(layer), self._preview
+        options = self.of_the_layer(cm.settings.DetectSettings) | {"preset": self.request()[1].get("preset")}
+        frame, known, identity = self.canvas.frame_in_view(layer), self._preview, source.path or id(source.data)
 
         def work() -> tuple[cm.Preview, cm.Detections]:
-            is_known = known is not None and known[0] is source.data and known[1] == options
+            is_known = known is not None and known[0] == identity and known[1] == options
             preview = known[2] if known and is_known else cm.Preview(source.data, **options)
             return preview, preview.frame(frame)
 
         def show(result: tuple[cm.Preview, cm.Detections]) -> None:
             preview, found = result
             is_again = known is not None and known[2] is preview
-            self._preview, self.previewed = (source.data, options, preview), (frame, found)
+            self._preview, self.previewed = (identity, options, preview), (frame, found)
             data, keywords, kind = cell_layers(found, place_on(layer, found.ndim, options["frames"]))[0]
-            earlier = self.scene.with_role("preview")
+            earlier = self.canvas.with_role("preview")
             if is_again and earlier and isinstance(earlier[0], Labels):  # far quicker than a new layer
                 earlier[0].data = data
             else:
-                (added,) = self.scene.show([(data, keywords | {"name": "preview", "opacity": 1.0}, kind)], "preview")
+                (added,) = self.canvas.show([(data, keywords | {"name": "preview", "opacity": 1.0}, kind)], "preview")
                 if isinstance(added, Labels):
                     added.contour = 1
             self.tasks.say(f"{len(found)} cells in frame {frame}.")
@@ -201,12 +181,12 @@ class TrackingPage(QWidget):
     # ---- Tracking
 
     def track(self) -> None:
-        layer, (source, options), out = self.source.layer, self.request(), self._out()
+        layer, (source, options), out = self.source.layer, self.request(), self.out()
         if source.kind == "points" and out not in self._linked_into and any(out.glob("*.csv")):
             raise cm.InputError(f"{out} already holds tables, which linking could replace. Choose another folder.")
         self._linked_into |= {out} if source.kind == "points" else set()
         self.stop_review()
-        self._movie_in_memory = None if source.path or source.kind == "points" else source.data
+        self._movies_in_memory[out] = None if source.path or source.kind == "points" else source.data
 
         def work() -> Any:
             return (
@@ -229,9 +209,11 @@ class TrackingPage(QWidget):
 
     def _show_tracks(self, tracks: cm.Tracks, layer: Any, options: dict[str, Any], out: Path) -> None:
         frames = keywords_for(cm.settings.MovieSettings, options).get("frames")
-        self.scene.show([], "preview")
-        self.scene.remove_results(out)
-        added = self.scene.show(cell_layers(tracks, place_on(layer, tracks.ndim, frames), out))
+        self.keep = options.get("keep", "")
+        self.keep_changed.emit(self.keep)
+        self.canvas.show([], "preview")
+        self.canvas.remove_results(out)
+        added = self.canvas.show(cell_layers(tracks, place_on(layer, tracks.ndim, frames), out, options))
         self.tasks.say(f"{len(tracks.ids)} tracks, in {out}.")
         if len(tracks):
             self.tracked.emit(added[-1])
@@ -239,12 +221,12 @@ class TrackingPage(QWidget):
     # ---- The results
 
     def open_report(self) -> None:
-        if not (pages := [page for name in ("report.html", "index.html") if (page := self._out() / name).is_file()]):
-            raise cm.InputError(f"{self._out()} holds no report yet. Press Track first.")
+        if not (pages := [page for name in ("report.html", "index.html") if (page := self.out() / name).is_file()]):
+            raise cm.InputError(f"{self.out()} holds no report yet. Press Track first.")
         webbrowser.open(pages[0].as_uri())
 
     def open_review(self) -> None:
-        out, movie = self._out(), self._movie_in_memory
+        movie = self._movies_in_memory.get(out := self.out())
 
         def show(server: cm.ReviewServer) -> None:
             self._server = server
@@ -263,12 +245,12 @@ class TrackingPage(QWidget):
         self._server = None
 
     def reload(self) -> None:
-        layer, out = self.source.layer, self._out()
+        layer, out = self.source.layer, self.out()
 
         def show(stored: Any) -> None:
             if layer is None:
-                self.scene.remove_results(out)
-                self.scene.show(to_layers(stored))
+                self.canvas.remove_results(out)
+                self.canvas.show(to_layers(stored))
             elif isinstance(stored, cm.StoredRun):
                 self._show_tracks(stored.tracks, layer, stored.options, out)
             else:
@@ -279,11 +261,21 @@ class TrackingPage(QWidget):
         )
 
 
+def _commands(source: Source, options: dict[str, Any], out: Path) -> str:
+    """What is in memory has no path, and gets a word in capitals."""
+    if not isinstance(options.get("images", ""), str | Path):
+        options = options | {"images": "IMAGES"}
+    if source.kind != "points":
+        return cm.command_line("run", source.path or source.kind.upper(), **{"out": out} | options)
+    linking, analysing = (keywords_for(one, options) for one in (cm.settings.LinkSettings, cm.settings.AnalysisStep))
+    link = cm.command_line("link", out / "points.csv", out=out / "tracks.csv", **linking)
+    return link + "\n" + cm.command_line("analyze", out / "tracks.csv", out=out, **analysing)
+
+
 def _linked(points: np.ndarray, out: Path, options: dict[str, Any]) -> cm.Tracks:
     """By the two commands that the panel shows."""
-    out.mkdir(parents=True, exist_ok=True)
     found = cm.Detections(frame=np.rint(points[:, 0]), position=points[:, 1:])
-    found.to_dataframe().to_csv(out / "points.csv", index=False)
+    cm.convert(found, out / "points.csv")
     tracks = cm.link(out / "points.csv", out / "tracks.csv", **keywords_for(cm.settings.LinkSettings, options))
     cm.analyze(out / "tracks.csv", out, **keywords_for(cm.settings.AnalysisStep, options))
     return tracks

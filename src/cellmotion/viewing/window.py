@@ -11,7 +11,7 @@ def view(*shown: Any, viewer: Any = None, block: bool | None = None) -> Any:
 
     Parameters
     ----------
-    *shown
+    shown : Movie, Tracks, RunResult or path
         Anything that `to_layers` takes.
     viewer : napari.Viewer, optional
         Default: a new one.

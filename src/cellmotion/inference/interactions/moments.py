@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cellmotion.core.clock import JITTER
-from cellmotion.core.neighbours import pairs_within
+from cellmotion.core.neighbours import pairs_by_frame
 from cellmotion.core.tracks import Tracks
 from cellmotion.motion.sampling import interval_of
 
@@ -44,10 +44,8 @@ class Moments:
     def pairs(self, position: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Of one frame, each once, with their distance. A cell whose `position` is unknown has none."""
         known = np.flatnonzero(np.isfinite(position[:, 0]))
-        spread = position[known]
-        if len(known):  # all frames side by side, so that one search finds every pair
-            spread[:, 0] += np.unique(self.frame[known], return_inverse=True)[1] * (np.ptp(spread[:, 0]) + 2 * reach)
-        first, second, distance = pairs_within(spread, None, reach)
+        frame = np.unique(self.frame[known], return_inverse=True)[1]
+        first, second, distance = pairs_by_frame(position[known], frame, reach)
         return known[first], known[second], distance
 
     def regions(self) -> np.ndarray:

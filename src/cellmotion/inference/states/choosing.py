@@ -32,6 +32,11 @@ class Candidate:
     flaw: str
     """Why it cannot be chosen; empty if it can."""
 
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """The least is chosen."""
+        return bool(self.flaw), self.bic
+
 
 def candidates(
     steps: StepSeries, most: int, forms: tuple[Form, ...], workers: Workers, count: int | None
@@ -53,7 +58,7 @@ def _beyond_chance(found: list[Candidate], steps: StepSeries) -> list[Candidate]
     """
     found, twin = list(found), steps.uniform_twin()
     baseline = _candidate(twin, "kinds", 1).log_likelihood
-    while place := min(range(len(found)), key=lambda k: (bool(found[k].flaw), found[k].bic)):
+    while place := min(range(len(found)), key=lambda k: found[k].rank):  # until the first, of one state, is best
         best = found[place]
         by_chance = _candidate(twin, best.chain.form, len(best.chain.first)).log_likelihood - baseline
         if best.log_likelihood - found[0].log_likelihood > _OVER_CHANCE * by_chance:
@@ -78,7 +83,7 @@ def slips(found: list[Candidate], steps: StepSeries) -> np.ndarray | None:
 
 def best_of(found: list[Candidate], steps: StepSeries) -> tuple[Chain, Expectations]:
     """Fitted again to all steps, with its states from slow to fast."""
-    chain = min(found, key=lambda one: (bool(one.flaw), one.bic)).chain
+    chain = min(found, key=lambda one: one.rank).chain
     chain, expected = chain.fitted(steps, _ROUNDS // 5, _TOLERANCE * max(len(steps.rows) / _SAMPLE, 1))
     order = np.argsort(expected.speeds(steps))
     both = np.ix_(order, order)

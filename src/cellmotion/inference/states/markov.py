@@ -26,6 +26,7 @@ Form = Literal["states", "shuffled", "kinds", "continuum"]
 equally common slices of one lognormal spread of speeds."""
 
 _PRIOR_STEPS = 2.0  # keep an empty state or switch defined
+_FIRST_STAY = 0.9
 _POWERS = (2, 3, 4, 6, 9, 16, 63)
 _ROUNDS_AT_ONE_POWER = 4
 
@@ -79,9 +80,9 @@ class Chain:
     """(freedom + axes) / 2, by which the density falls. A whole number is far quicker to raise to."""
 
     @classmethod
-    def begun(cls, form: Form, spread: np.ndarray, memory: np.ndarray | float, stay: float = 0.9) -> Chain:
+    def begun(cls, form: Form, spread: np.ndarray, memory: np.ndarray | float) -> Chain:
         count = len(spread)
-        stay = {"states": stay, "shuffled": 0.0}.get(form, 1.0)
+        stay = {"states": _FIRST_STAY, "shuffled": 0.0}.get(form, 1.0)
         memories = np.broadcast_to(memory, (count, count))
         switch = stay * np.eye(count) + (1 - stay) / count
         return cls(form, np.full(count, 1 / count), switch, memories, spread * (1 - memories[0] ** 2), spread)

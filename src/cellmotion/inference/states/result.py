@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 Structure = Literal["uniform", "continuum", "kinds", "states"]
 _OUTLASTS = 3  # times the mean track, for a stay that is more a trait than a state
-_RELATIVE_ERROR = 1.96
+_Z = 1.96
 
 
 @dataclass(frozen=True, repr=False)
@@ -159,8 +159,8 @@ def _table(chain: Chain, found: Expectations, steps: StepSeries) -> pd.DataFrame
             "speed": steps.speed * found.speeds(steps),
             "step_correlation": found.correlations(steps),
             "dwell_time": dwell,
-            "dwell_time_low": dwell * np.exp(-_RELATIVE_ERROR * error),
-            "dwell_time_high": dwell * np.exp(_RELATIVE_ERROR * error),
+            "dwell_time_low": dwell * np.exp(-_Z * error),
+            "dwell_time_high": dwell * np.exp(_Z * error),
         }
     )
 
@@ -180,7 +180,7 @@ def _per_cell(observed: Tracks, steps: StepSeries, found: Expectations) -> pd.Da
 def _compared(tried: list[Candidate]) -> pd.DataFrame:
     import pandas as pd
 
-    tried = sorted(tried, key=lambda one: (bool(one.flaw), one.bic))
+    tried = sorted(tried, key=lambda one: one.rank)
     rows = [
         (
             _structure(one.chain),

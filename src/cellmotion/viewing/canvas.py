@@ -21,7 +21,9 @@ ROLE = "cellmotion role"
 """In the metadata of a layer that the panel made, and may replace."""
 
 
-class Scene:
+class Canvas:
+    """The viewer, as the panel's pages draw on it."""
+
     def __init__(self, viewer: Viewer) -> None:
         self.viewer = viewer
 

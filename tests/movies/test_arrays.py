@@ -51,7 +51,8 @@ def test_dask_and_zarr(lazy):
 
 
 def test_a_bioio_image(lazy):
-    from bioio import ArrayLikeReader, BioImage
+    from bioio import BioImage
+    from bioio.array_like_reader import ArrayLikeReader
 
     image = BioImage(
         lazy[0], reader=ArrayLikeReader, dim_order="CTZYX", channel_names=["a", "b"], physical_pixel_sizes=[2, 0.5, 0.5]

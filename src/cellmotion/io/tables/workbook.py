@@ -96,10 +96,5 @@ def write_workbook(table: pd.DataFrame, path: Path) -> None:
         sheet.add_write_handler(str, lambda page, row, column, text, *_: page.write_string(row, column, text))
         sheet.freeze_panes(1, 0)
         sheet.write_row(0, 0, table.columns)
-        # It is slow to let the library choose by each cell's type.
-        writers = [sheet.write_number if kind.kind in "fiu" else sheet.write for kind in table.dtypes]
-        columns = [values.astype(object).where(values.notna(), None).tolist() for _, values in table.items()]
-        for number, row in enumerate(zip(*columns, strict=True), 1):
-            for column, (write, value) in enumerate(zip(writers, row, strict=True)):
-                if value is not None:
-                    write(number, column, value)
+        for number, row in enumerate(table.astype(object).where(table.notna(), None).itertuples(index=False), 1):
+            sheet.write_row(number, 0, row)
